@@ -1,0 +1,66 @@
+// Package list is a doubly linked list whose links live inside its elements, so
+// that joining and leaving allocate nothing.
+package list
+
+// A Link ties the value that holds it into at most one List.
+type Link[T any] struct {
+	prev, next *Link[T]
+	value      *T // nil unless in a list
+}
+
+// Listed reports whether l is in a list.
+func (l *Link[T]) Listed() bool { return l.value != nil }
+
+// Next returns the value after l, or nil.
+func (l *Link[T]) Next() *T { return l.next.get() }
+
+func (l *Link[T]) get() *T {
+	if l == nil {
+		return nil
+	}
+	return l.value
+}
+
+// A List is empty at its zero value.
+type List[T any] struct{ front, back *Link[T] }
+
+// Front returns the first value, or nil.
+func (s *List[T]) Front() *T { return s.front.get() }
+
+// Back returns the last value, or nil.
+func (s *List[T]) Back() *T { return s.back.get() }
+
+// Push appends v, which holds l.
+func (s *List[T]) Push(l *Link[T], v *T) {
+	*l = Link[T]{prev: s.back, value: v}
+	if s.back == nil {
+		s.front = l
+	} else {
+		s.back.next = l
+	}
+	s.back = l
+}
+
+// Remove takes l out of s.
+func (s *List[T]) Remove(l *Link[T]) {
+	if l.prev == nil {
+		s.front = l.next
+	} else {
+		l.prev.next = l.next
+	}
+	if l.next == nil {
+		s.back = l.prev
+	} else {
+		l.next.prev = l.prev
+	}
+	*l = Link[T]{}
+}
+
+// Values returns a copy of the list, which stays valid as the list changes.
+func (s *List[T]) Values() []*T {
+	var values []*T
+	for l := s.front; l != nil; l = l.next {
+		values = append(values, l.value)
+	}
+	return values
+}

@@ -1,0 +1,128 @@
+package sched
+
+import (
+	"context"
+	"slices"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/list"
+)
+
+// A submitter waits for room in a pool's queue. Submitters stand in line: only
+// the first is rung when there is room, and it rings the next as it leaves.
+type submitter struct {
+	bell Bell
+	link list.Link[submitter]
+}
+
+// full reports whether one more submitted task would pass the queue size.
+func (p *Pool) full() bool {
+	bound := p.config.QueueSize
+	return p.queued >= bound && !p.hasRoom() && p.overflow() >= bound
+}
+
+// Admit decides whether the pool takes one more submitted task, and counts a
+// refusal. If the queue is full and wait is set, it releases the lock until
+// there is room, the pool stops or ctx ends. After a nil result the caller must
+// push its task before it unlocks.
+func (p *Pool) Admit(ctx context.Context, wait bool) error {
+	p.Poll()
+	if !p.stopped() && !p.full() && p.blocked.Front() == nil && ctx.Err() == nil {
+		return nil
+	}
+	return p.counted(p.admitSlowly(ctx, wait))
+}
+
+// AdmitStream is Admit for a stage, which the queue size does not bound.
+func (p *Pool) AdmitStream(c Caller) error {
+	p.Poll()
+	return p.counted(p.refusal(c))
+}
+
+func (p *Pool) counted(refusal error) error {
+	for ; refusal != nil && p != nil; p = p.parent {
+		p.counts.Rejected++
+	}
+	return refusal
+}
+
+func (p *Pool) admitSlowly(ctx context.Context, wait bool) error {
+	var c Caller
+	if wait || p.stopped() {
+		p.Unlock()
+		c = Identify()
+		p.Lock()
+	}
+	me := &submitter{}
+	defer p.leaveLine(me)
+	for {
+		p.Poll()
+		if err := p.refusal(c); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if first := p.blocked.Front(); (first == nil || first == me) && !p.full() {
+			return nil
+		}
+		if !wait {
+			return fault.ErrQueueFull
+		}
+		if c.blocks(p) {
+			return nil // the room that it would wait for may be its own slot
+		}
+		p.joinLine(me)
+		p.Unlock()
+		select {
+		case <-me.bell:
+		case <-ctx.Done():
+		}
+		p.Lock()
+	}
+}
+
+// refusal returns an error if a stop bars c from starting work on p. Accepted
+// work may start more, since it may be unable to finish otherwise.
+func (p *Pool) refusal(c Caller) error {
+	for ; p != nil; p = p.parent {
+		if p.stopping && (p.cause != nil || !c.relatedTo(p)) {
+			return fault.ErrPoolStopped
+		}
+	}
+	return nil
+}
+
+func (p *Pool) joinLine(s *submitter) {
+	if s.link.Listed() {
+		return
+	}
+	if p.blocked.Front() == nil {
+		p.crowded = append(p.crowded, p)
+	}
+	s.bell = NewBell()
+	p.blocked.Push(&s.link, s)
+}
+
+func (p *Pool) leaveLine(s *submitter) {
+	if !s.link.Listed() {
+		return
+	}
+	p.blocked.Remove(&s.link)
+	if next := p.blocked.Front(); next != nil {
+		p.Wake(next.bell)
+	} else {
+		p.crowded = slices.DeleteFunc(p.crowded, func(q *Pool) bool { return q == p })
+	}
+}
+
+// wakeSubmitters rings every submitter that waits at p or below it.
+func (p *Pool) wakeSubmitters() {
+	for _, q := range p.crowded {
+		if q.within(p) {
+			for _, s := range q.blocked.Values() {
+				p.Wake(s.bell)
+			}
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package sched
+
+import (
+	"context"
+	"math"
+	"runtime/pprof"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/list"
+)
+
+// Unlimited is a size or bound that is never reached.
+const Unlimited = math.MaxInt
+
+// Config holds what a pool's options set.
+type Config struct {
+	Name      string
+	Context   context.Context
+	QueueSize int
+	OnPanic   fault.Handler
+}
+
+// A Pool is a limit on how many tasks run at once.
+//
+// Invariants:
+//   - A running task holds a slot in its pool and in each pool above it, or has
+//     the loan of one from the task that waits for it.
+//   - ready is the pool's own waiting tasks plus the offer of each subpool.
+//   - A subpool is in its parent's queue exactly when its offer is above 0, and
+//     in its parent's busy list exactly when it has work. So a parent has no
+//     reference to an idle subpool.
+//   - The counters of a pool include those of its subpools.
+type Pool struct {
+	*tree
+	parent *Pool
+	labels context.Context // for pprof
+	mortal bool            // the context of this pool, or of one above, can end
+
+	// The rest, but for config, is guarded by the tree's lock.
+	size   int
+	used   int // slots
+	ready  int // tasks that need no slot below this pool
+	queued int // own waiting tasks that count against config.QueueSize
+	counts Stats
+	queue  queue
+
+	offer int   // how many of the ready tasks this subpool has slots for
+	entry entry // its place in the parent's queue
+
+	jobs     list.List[Job] // the open ones
+	busy     list.List[Pool]
+	busyLink list.Link[Pool]
+	blocked  list.List[submitter]
+	life
+
+	config Config
+}
+
+// newPool needs no lock. It takes over a parent's options, but for the context,
+// whose end comes down through the parent.
+func newPool[O ~func(*Config)](parent *Pool, size int, opts []O) *Pool {
+	fault.AtLeast("size", size, 1)
+	p := &Pool{parent: parent, size: size, labels: context.Background()}
+	if parent == nil {
+		p.tree = &tree{root: p}
+		p.config = Config{QueueSize: Unlimited, OnPanic: fault.Log}
+	} else {
+		p.tree, p.config, p.mortal = parent.tree, parent.config, parent.mortal
+		p.entry.sub = p
+	}
+	p.config.Context = nil
+	for _, opt := range opts {
+		fault.NotNil("option", opt == nil)
+		opt(&p.config)
+	}
+	if ctx := p.config.Context; ctx != nil && ctx.Done() != nil {
+		p.mortal = true
+	}
+	if name := p.config.Name; name != "" {
+		p.labels = pprof.WithLabels(p.labels, pprof.Labels("pool", name))
+	}
+	return p
+}
+
+// Size returns the pool's limit.
+func (p *Pool) Size() int { return p.size }
+
+// OnPanic returns the pool's panic handler. It needs no lock.
+func (p *Pool) OnPanic() fault.Handler { return p.config.OnPanic }
+
+// Resize sets the pool's limit. It takes the lock.
+func (p *Pool) Resize(size int) {
+	fault.AtLeast("size", size, 1)
+	p.Lock()
+	defer p.Unlock()
+	if p.serial {
+		return
+	}
+	p.size = size
+	p.publish()
+	p.dispatch()
+	p.changed()
+	if p.streams > 0 {
+		for j := p.jobs.Front(); j != nil; j = j.link.Next() {
+			if s, ok := j.work.(Stream); ok {
+				s.Resized()
+			}
+		}
+	}
+}
+
+// within reports whether p is q or lies below it. It needs no lock.
+func (p *Pool) within(q *Pool) bool {
+	for p != nil && p != q {
+		p = p.parent
+	}
+	return p != nil
+}
+
+// publish carries a change in a subpool's slots or queue up to the root.
+func (p *Pool) publish() {
+	if p.parent != nil {
+		p.publishOffer()
+	}
+}
+
+func (p *Pool) publishOffer() {
+	offer := max(0, min(p.ready, p.size-p.used))
+	p.parent.ready += offer - p.offer
+	p.offer = offer
+	if offer > 0 {
+		p.parent.queue.place(&p.entry, p.queue.first().rank)
+	} else {
+		p.parent.queue.remove(&p.entry)
+	}
+	p.parent.publish()
+}
+
+// hasRoom reports whether one more task would find a slot that no other is due.
+func (p *Pool) hasRoom() bool {
+	for ; p != nil; p = p.parent {
+		if p.used+p.ready >= p.size {
+			return false
+		}
+	}
+	return true
+}
+
+// overflow returns, at most, how many of the ready tasks must wait for a slot.
+// The others wait only for a worker to arrive.
+func (p *Pool) overflow() int {
+	n := min(p.ready, max(0, p.used+p.ready-p.size))
+	if p.parent != nil {
+		n += min(p.offer, p.parent.overflow())
+	}
+	return n
+}
+
+// Stats is exported, and documented, by the root package.
+type Stats struct {
+	Name                                             string
+	Size, QueueSize, Running, Waiting                int
+	Submitted, Succeeded, Failed, Canceled, Rejected uint64
+}
+
+// Stats returns a snapshot of the counters. It takes the lock.
+func (p *Pool) Stats() Stats {
+	p.Lock()
+	defer p.Unlock()
+	p.Poll()
+	s := p.counts
+	s.Name, s.Size, s.QueueSize = p.config.Name, p.size, p.config.QueueSize
+	starting := p.ready - p.overflow() // they have their slots
+	s.Running += starting
+	s.Waiting -= starting
+	s.Submitted = uint64(s.Running+s.Waiting) + s.Succeeded + s.Failed + s.Canceled
+	return s
+}
