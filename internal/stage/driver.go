@@ -1,0 +1,239 @@
+package stage
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/sched"
+)
+
+// A source is the stage, as its driver sees it.
+type source interface {
+	// pull ranges over the user's source. It is called without the lock.
+	pull()
+	// sourceEnded is called when the source has returned, has panicked, or is given
+	// up on. A source that was given up on may still return or panic.
+	sourceEnded(*fault.PanicError)
+}
+
+// An upstream is one of this library's loops, run by a driver within its source.
+type upstream interface {
+	// interrupt ends the loop. It must not block, or take a pool's lock.
+	interrupt(cause error)
+	// outwait blocks until none of the interrupted loop's work is running, and
+	// reports whether the driver was in the library's hands at the time.
+	outwait() (inside bool)
+}
+
+// A driver is the goroutine that ranges over a stage's source, and the means to
+// stop it wherever it is:
+//
+//   - Asleep in yield, it is woken, and yield returns false.
+//   - In a loop over an earlier stage or a channel, however deep in the user's
+//     wrappers, that loop is interrupted. Each such loop finds the driver that it
+//     runs on through sched.Identify, and joins it.
+//   - In the user's own code it cannot be reached, and is given up on after a time.
+//
+// Once the source has been told of the stop, what it does is clean-up: it is waited
+// for without limit, and loops that it begins are left alone.
+//
+// The fields are guarded by the pool's lock, unless marked.
+type driver struct {
+	asleep bool // and not yet rung
+	inside bool // in sleep
+	told   bool
+	gone   bool // returned, or given up on
+	bell   sched.Bell
+
+	halt  atomic.Bool // set under the lock, after cause
+	cause error
+
+	upstreams []upstream
+	clock     *time.Timer
+
+	// Set before the driver starts.
+	source   source
+	pool     *sched.Pool
+	patience time.Duration
+	by       sched.Caller
+
+	// Only the driver's goroutine touches these.
+	away      bool // in code that is not the source's, and answers for its own panics
+	unwinding bool
+}
+
+func (d *driver) init(s source, p *sched.Pool, patience time.Duration) {
+	d.source, d.pool, d.patience = s, p, patience
+}
+
+// driverOf returns the driver that c is, or nil.
+func driverOf(c sched.Caller) *driver {
+	d, _ := c.Driver().(*driver)
+	return d
+}
+
+// Away implements sched.Driver.
+func (d *driver) Away() bool { return d.away }
+
+// RunMarked implements sched.Driver.
+func (d *driver) RunMarked() {
+	returned := false
+	defer func() {
+		if returned || d.away {
+			d.end(nil)
+		} else if r := recover(); d.unwinding && (r == nil || r == errUnwind) { //nolint:errorlint // never wrapped
+			d.end(nil)
+		} else {
+			d.pool.OnPanic().Catch(r, d.end)
+		}
+	}()
+	d.source.pull()
+	returned = true
+}
+
+// end takes the lock.
+func (d *driver) end(p *fault.PanicError) {
+	d.pool.Lock()
+	defer d.pool.Unlock()
+	d.tell()
+	d.halt.Store(true)
+	d.gone = true
+	d.source.sourceEnded(p)
+}
+
+// stopped reports whether the driver is to pull no more. It needs no lock.
+func (d *driver) stopped() bool { return d.halt.Load() }
+
+func (d *driver) sleep() {
+	if d.bell == nil {
+		d.bell = sched.NewBell()
+	}
+	d.asleep, d.inside = true, true
+	d.pool.Sleep(d.bell)
+	d.inside = false
+}
+
+func (d *driver) wake() {
+	d.asleep = false
+	d.pool.Wake(d.bell)
+}
+
+// answer returns what yield tells the source.
+func (d *driver) answer() bool {
+	if d.stopped() {
+		d.tell()
+		return false
+	}
+	return true
+}
+
+func (d *driver) tell() {
+	d.told = true
+	d.stopClock()
+}
+
+func (d *driver) stop(cause error) {
+	if d.stopped() {
+		return
+	}
+	d.cause = cause
+	d.halt.Store(true)
+	for _, u := range d.upstreams {
+		u.interrupt(cause)
+	}
+	if d.asleep {
+		d.wake()
+	} else if !d.inside {
+		d.startClock()
+	}
+}
+
+// join lets the stop reach u, and reports whether it will. The caller must then
+// check for a stop that came earlier. It takes the lock; d may be nil.
+func (d *driver) join(u upstream) bool {
+	if d == nil {
+		return false
+	}
+	d.pool.Lock()
+	defer d.pool.Unlock()
+	if !d.told {
+		d.upstreams = append(d.upstreams, u)
+	}
+	return !d.told
+}
+
+// part undoes join. It takes the lock; d may be nil.
+func (d *driver) part(u upstream) {
+	if d == nil {
+		return
+	}
+	d.pool.Lock()
+	defer d.pool.Unlock()
+	d.upstreams = slices.DeleteFunc(d.upstreams, func(x upstream) bool { return x == u })
+	if d.stopped() {
+		d.startClock() // the source is not to blame for the time spent in u
+	}
+}
+
+var errUnwind = errors.New("claypoole: the stage that reads this source has stopped")
+
+// unwind leaves the source from within an interrupted loop that has no way to give
+// an error. Returning would look to a wrapper like a clean end. Goexit runs its
+// deferred calls and cannot be recovered by mistake; but a serial stage runs on
+// the user's goroutine, so it must panic. It takes the lock.
+func (d *driver) unwind() {
+	d.pool.Lock()
+	d.tell()
+	d.pool.Unlock()
+	d.unwinding = true
+	if d.pool.Serial() {
+		panic(errUnwind)
+	}
+	runtime.Goexit()
+}
+
+// startClock gives the source its time to return from the pull that it is in.
+func (d *driver) startClock() {
+	d.stopClock()
+	if d.told || d.gone || d.patience < 0 || d.pool.Serial() {
+		return
+	}
+	var clock *time.Timer
+	clock = time.AfterFunc(d.patience, func() {
+		d.giveUp(func() bool { return d.clock == clock })
+	})
+	d.clock = clock
+}
+
+func (d *driver) stopClock() {
+	if d.clock != nil {
+		d.clock.Stop()
+		d.clock = nil
+	}
+}
+
+// giveUp ends the wait for a stuck source, if its clock is still current once the
+// stages before it are quiet. It takes the lock.
+func (d *driver) giveUp(current func() bool) {
+	d.pool.Lock()
+	upstreams := slices.Clone(d.upstreams)
+	d.pool.Unlock()
+	inside := false
+	for _, u := range upstreams {
+		inside = u.outwait() || inside
+	}
+	d.pool.Lock()
+	defer d.pool.Unlock()
+	switch {
+	case !current():
+	case inside || !slices.Equal(upstreams, d.upstreams):
+		d.startClock()
+	default:
+		d.gone = true
+		d.source.sourceEnded(nil)
+	}
+}

@@ -1,0 +1,146 @@
+package stage
+
+import (
+	"container/heap"
+	"context"
+
+	"github.com/claypoole/claypoole/internal/fault"
+)
+
+// errLeft is the cause that tasks and earlier stages see when the reader leaves.
+var errLeft = context.Canceled
+
+// A failure is what the reader gets in place of a clean end.
+type failure[R any] struct {
+	err      error // nil if there is none
+	panicked *fault.PanicError
+	index    int64
+	value    R
+}
+
+// fail stops the driver, and skips the tasks that come after the failed item.
+// Those before it go on, and if one of them fails too, it takes f's place.
+func (s *stage[T, R]) fail(f failure[R]) {
+	if s.panicked == nil {
+		s.panicked = f.panicked
+	}
+	if s.halted || s.failure.err != nil && s.failure.index <= f.index {
+		return
+	}
+	s.failure = f
+	s.driver.stop(f.err)
+	s.skipFrom(f.index)
+	s.job.Notify()
+}
+
+// failureIsDue reports whether a failure has nothing but the ready cells before it.
+func (s *stage[T, R]) failureIsDue() bool {
+	switch {
+	case s.failure.err == nil:
+		return false
+	case s.halted:
+		return true
+	case s.ordered:
+		return s.pending.head == nil || s.pending.head.index >= s.failure.index
+	}
+	return s.job.Idle()
+}
+
+// halt makes the failure final: it skips and cancels every task.
+func (s *stage[T, R]) halt() {
+	if s.halted {
+		return
+	}
+	s.halted = true
+	s.driver.stop(s.failure.err)
+	s.ctx.Cancel(s.failure.err)
+	s.skipFrom(0)
+	for s.pending.head != nil {
+		if c := s.pending.pop(); c.done {
+			s.discard(c)
+		}
+	}
+	s.job.Notify()
+}
+
+// abort halts the stage and drops its results. If the stage has halted already,
+// the first cause stands.
+func (s *stage[T, R]) abort(cause error) {
+	if s.aborted.Load() {
+		return
+	}
+	if !s.halted {
+		s.failure = failure[R]{err: cause}
+		s.halt()
+	}
+	if s.timing == relayed {
+		s.startRelay()
+		return // its reader passes on what was pulled, so that it is not lost
+	}
+	s.aborted.Store(true)
+	for c := s.ready.pop(); c != nil; c = s.ready.pop() {
+		s.discard(c)
+	}
+	s.review()
+}
+
+// Abort implements sched.Work.
+func (s *stage[T, R]) Abort(cause error) {
+	s.poll()
+	s.abort(cause)
+}
+
+// poll aborts the stage if the caller's context has ended. ParentEnded would do
+// so soon, but nothing may start or be delivered meanwhile.
+func (s *stage[T, R]) poll() {
+	if s.ctx.Mortal() {
+		s.pollContext()
+	}
+}
+
+func (s *stage[T, R]) pollContext() {
+	if cause := s.ctx.ParentCause(); cause != nil {
+		s.abort(cause)
+	}
+}
+
+// ParentEnded implements taskctx.Owner. It takes the lock.
+func (s *stage[T, R]) ParentEnded() { s.abortFromOutside(s.ctx.ParentCause()) }
+
+func (s *stage[T, R]) abortFromOutside(cause error) {
+	s.pool.Lock()
+	defer s.pool.Unlock()
+	s.Abort(cause)
+}
+
+// interrupt implements upstream. The caller holds a lock, perhaps this one.
+func (s *stage[T, R]) interrupt(cause error) { go s.abortFromOutside(cause) }
+
+// outwait implements upstream. It takes the lock.
+func (s *stage[T, R]) outwait() (inside bool) {
+	s.job.WaitUntil(func() bool {
+		inside = inside || s.reader.inside
+		return s.quiet()
+	})
+	return inside
+}
+
+// skipFrom skips the waiting tasks from this index on.
+func (s *stage[T, R]) skipFrom(index int64) {
+	all, n := s.waiting, 0
+	s.waiting = line[T, R]{}
+	for c := all.pop(); c != nil; c = all.pop() {
+		switch {
+		case c.index >= index:
+			s.skip(c.takeInput())
+			n++
+		case s.priority == nil:
+			s.waiting.arrived.push(c)
+		default:
+			heap.Push(&s.waiting.ranked, c)
+		}
+	}
+	s.unfinished -= int64(n)
+	s.job.Skip(n)
+	s.job.Reorder(s.waiting.firstRank())
+}

@@ -1,0 +1,42 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+const maxJoined = 100
+
+// A tally gathers the errors of a side-effect stage that goes on after them.
+type tally struct {
+	first []error
+	rest  int
+	late  []error // from tasks that were still running when the stage halted
+}
+
+func (t *tally) add(err error) {
+	if len(t.first) < maxJoined {
+		t.first = append(t.first, err)
+	} else {
+		t.rest++
+	}
+}
+
+// join returns the errors, and then the one that ended the stage, if any.
+func (t *tally) join(end error) error {
+	for _, err := range t.late {
+		echo := errors.Is(err, end) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+		if !echo {
+			t.add(err)
+		}
+	}
+	if len(t.first) == 0 {
+		return end
+	}
+	errs := t.first
+	if t.rest > 0 {
+		errs = append(errs, fmt.Errorf("claypoole: and %d more errors", t.rest))
+	}
+	return errors.Join(append(errs, end)...)
+}
