@@ -1,0 +1,34 @@
+package lazy
+
+import (
+	"context"
+	"iter"
+
+	cp "github.com/claypoole/claypoole"
+	"github.com/claypoole/claypoole/internal/sched"
+	"github.com/claypoole/claypoole/internal/stage"
+)
+
+// PMap is the lazy [cp.PMap]: it gives f of each item, in the order of seq.
+func PMap[T, R any](p *cp.Pool, f func(T) R, seq iter.Seq[T], opts ...cp.Option) iter.Seq[R] {
+	return stage.Map(stage.Lazy, (*sched.View)(p), f, seq, opts)
+}
+
+// UPMap is the lazy [cp.UPMap]: it gives the results as they finish.
+func UPMap[T, R any](p *cp.Pool, f func(T) R, seq iter.Seq[T], opts ...cp.Option) iter.Seq[R] {
+	return stage.Map(stage.LazyUnordered, (*sched.View)(p), f, seq, opts)
+}
+
+// PMapErr is the lazy [cp.PMapErr]: [PMap] for work that can fail or be cancelled.
+func PMapErr[T, R any, S cp.Source[T]](ctx context.Context, p *cp.Pool,
+	f func(context.Context, T) (R, error), src S, opts ...cp.Option,
+) iter.Seq2[R, error] {
+	return stage.MapErr(ctx, stage.Lazy, (*sched.View)(p), f, src, opts)
+}
+
+// UPMapErr is the lazy [cp.UPMapErr]: [UPMap] for work that can fail or be cancelled.
+func UPMapErr[T, R any, S cp.Source[T]](ctx context.Context, p *cp.Pool,
+	f func(context.Context, T) (R, error), src S, opts ...cp.Option,
+) iter.Seq2[R, error] {
+	return stage.MapErr(ctx, stage.LazyUnordered, (*sched.View)(p), f, src, opts)
+}

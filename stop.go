@@ -1,0 +1,43 @@
+package claypoole
+
+import (
+	"context"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/sched"
+)
+
+// Stop makes the pool and its subpools refuse new work with [ErrPoolStopped], and
+// returns at once. Accepted tasks and stages already begun run to their end, and
+// what they start on the pool is still accepted. Then the channel is closed.
+//
+// A map whose reader is slow counts as running until its last task has.
+func (p *Pool) Stop() <-chan struct{} { return p.core().Stop() }
+
+// StopAndWait is [Pool.Stop], and a wait for its channel. It panics if called from
+// one of the pool's tasks, which would wait for itself.
+func (p *Pool) StopAndWait() {
+	if sched.Identify().Within(p.core()) {
+		fault.Misuse("StopAndWait was called from a task of its own pool, and would never return; use Stop")
+	}
+	<-p.Stop()
+}
+
+// Shutdown stops the pool and waits until its work is done or ctx ends. If ctx ends
+// first, it aborts the pool and returns ctx.Err() at once.
+//
+// An abort skips the waiting tasks and cancels the context of the running ones.
+// Stages, groups and skipped futures report an error that matches [ErrPoolStopped].
+// The channel of [Pool.Stop] tells when the last task has returned.
+func (p *Pool) Shutdown(ctx context.Context) error {
+	fault.NotNil("ctx (the context)", ctx == nil)
+	return p.core().Shutdown(ctx)
+}
+
+// Stopped reports whether the pool refuses new work. Its tasks may still be running.
+func (p *Pool) Stopped() bool { return p.core().Stopped() }
+
+// Context returns a context that ends when the pool is aborted, or has finished
+// stopping. It has the values of [WithContext]'s. A task given to [Pool.Go] can
+// watch it for an abort.
+func (p *Pool) Context() context.Context { return p.core().Context() }
