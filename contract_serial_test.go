@@ -1,0 +1,91 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	cp "github.com/claypoole/claypoole"
+)
+
+func TestSerialRunsEverythingOnTheCallersGoroutine(t *testing.T) {
+	eachVariantOn(t, anyVariant, func(t *testing.T, s *trial) {
+		seen := map[string]bool{}
+		note := func() { seen[goroutineName()] = true }
+		opts := []cp.Option{s.priorityBy(func(i int) int { note(); return i })}
+		if s.is(hasReader) {
+			opts = append(opts, cp.OnDiscard(func(int) { note() }))
+		}
+		for range s.start(cp.Serial(), s.itemsThen(5, note), func(_ context.Context, i int) (int, error) {
+			note()
+			return i, nil
+		}, opts...).fallible() {
+			break
+		}
+		assert.Equal(t, map[string]bool{goroutineName(): true}, seen)
+	}, onSerial)
+}
+
+func TestSerialFinishesAnEagerStageBeforeTheCallReturns(t *testing.T) {
+	eachVariantOn(t, isEager, func(t *testing.T, s *trial) {
+		for _, opts := range [][]cp.Option{nil, {cp.WithBuffer(1), cp.WithBacklog(0)}} {
+			s := s.another()
+			results := s.start(cp.Serial(), s.items(300), secondTask, opts...)
+			assert.Equal(t, upTo(300), s.succeeded.all())
+			s.assertOver()
+			assert.Equal(t, upTo(300), readAll(results).values.all())
+		}
+	}, onSerial)
+}
+
+func TestSerialRunsOneLazyItemForEachResult(t *testing.T) {
+	eachVariantOn(t, isLazy, func(t *testing.T, s *trial) {
+		readFirstN(s.start(cp.Serial(), s.items(10), echoTask, cp.WithBuffer(5)), 3, func(k int) {
+			assert.Equal(t, upTo(k), s.started.all())
+			if s.is(hasSource) {
+				assert.Equal(t, k, s.pulled.count())
+			}
+		})
+		assert.Equal(t, upTo(3), s.started.all())
+		s.assertOver()
+	}, onSerial)
+}
+
+func TestSerialKeepsAnEagerPanicForTheReader(t *testing.T) {
+	eachVariantOn(t, isEager, func(t *testing.T, s *trial) {
+		results := s.start(cp.Serial(), s.items(5), onItem(2, panickingTask, echoTask))
+		assert.Equal(t, 1, s.logged.count())
+		s.assertRaised(errTask, "panickingTask", readFirst(results))
+	}, onSerial)
+}
+
+func TestSerialStopsTheStageThatFeedsIt(t *testing.T) {
+	eachVariantOn(t, hasError, func(_ *testing.T, s *trial) {
+		head := s.helper("PMapErr(Seq)")
+		head.venue = onPool
+		s.assertEndedWith(errTask, s.run(1, head.feeding(), delayed(time.Second, failingTask)))
+		head.assertStoppedFeeding()
+	}, onSerial)
+}
+
+func TestSerialIsCancelledWhileAChannelIsIdle(t *testing.T) {
+	eachVariantOn(t, hasError, func(_ *testing.T, s *trial) {
+		ch, src := channelOf(0)
+		time.AfterFunc(time.Second, func() { s.cancel(errCause) })
+		s.assertEndedWith(errCause, s.run(1, src, echoTask))
+		s.assertLeftAlone(ch)
+	}, onSerial)
+}
+
+func TestSerialFeedsAStageThatStops(t *testing.T) {
+	eachVariantOn(t, isLazy|hasSource, func(_ *testing.T, s *trial) {
+		ch, src := channelOf(0)
+		last := s.helper("PMap")
+		last.assertComplete(1, readFirst(last.start(cp.NewPool(2), s.start(cp.Serial(), src, echoTask), secondTask)))
+		s.assertLeftAlone(ch)
+	}, onSerial)
+}
