@@ -287,3 +287,26 @@ func TestStopSendsAPartialBatchToOnSkip(t *testing.T) {
 		})
 	}
 }
+
+func TestStopNeverTakesTheLibrarysOwnWaitForStuck(t *testing.T) {
+	eachLink(t, hasError|isDoseq, func(_ *testing.T, s *trial, l link) {
+		head := s.helper("PMap")
+		r := s.run(2, l.join(head.feeding()), delayed(time.Second, failingTask), cp.WithSourceWait(0))
+		s.assertEndedWith(errTask, r)
+		head.assertStoppedFeeding()
+	})
+}
+
+func TestChannelFeedsAStageUntilItIsClosed(t *testing.T) {
+	eachVariantAndSerial(t, hasSource, func(_ *testing.T, s *trial) {
+		ch, src := channelOf()
+		go func() {
+			defer close(ch)
+			for i := range 5 {
+				time.Sleep(time.Second)
+				ch <- i
+			}
+		}()
+		s.assertComplete(5, s.run(2, src, echoTask))
+	})
+}

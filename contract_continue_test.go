@@ -133,3 +133,13 @@ func TestItemErrorNamesItsItemAndCause(t *testing.T) {
 	assert.ErrorContains(t, err, errTask.Error())
 	assert.Same(t, errTask, errors.Unwrap(err))
 }
+
+func TestContinueOnErrorJoinsARealFailureAfterACancellation(t *testing.T) {
+	eachVariant(t, isDoseq|hasError, func(t *testing.T, s *trial) {
+		task := onItem(1, delayed(time.Minute, failingTask), awaitCancel(new(journal[error])))
+		r := s.begin(2, s.items(2), task, cp.ContinueOnError())
+		s.cancel(errCause)
+		assert.ErrorIs(t, r.wait().failure(), errCause)
+		assert.Equal(t, []int{1}, itemErrorsIn(r.failure()), "item 0 only echoes the cancellation")
+	})
+}
