@@ -38,9 +38,9 @@ func batches[T any](seq iter.Seq2[T, error], size int, maxWait time.Duration, ca
 			b.count(seq)
 			return
 		}
-		var onStop func(T, error) bool
+		var onStop func(error)
 		if canFail {
-			onStop = func(_ T, cause error) bool { return b.flush(cause) }
+			onStop = func(cause error) { b.flush(cause) }
 		}
 		stage.WithRelay(seq, func(r *stage.Relay[T]) bool { return b.time(r, maxWait) }, onStop)
 	}

@@ -48,6 +48,18 @@ func (q *Queue[T]) Front() (v T) {
 	return v
 }
 
+// Second returns the value after the first, or the zero value if there is none.
+func (q *Queue[T]) Second() (v T) {
+	switch s := q.head; {
+	case s == nil:
+	case q.taken+1 < len(s.values):
+		v = s.values[q.taken+1]
+	case s.next != nil:
+		v = s.next.values[0]
+	}
+	return v
+}
+
 // Pop removes and returns the first value. There must be one.
 func (q *Queue[T]) Pop() (v T) {
 	s := q.head

@@ -30,6 +30,9 @@ func (s *List[T]) Front() *T { return s.front.get() }
 // Back returns the last value, or nil.
 func (s *List[T]) Back() *T { return s.back.get() }
 
+// Leads reports whether l is the first in s.
+func (s *List[T]) Leads(l *Link[T]) bool { return s.front == l }
+
 // Push appends v, which holds l.
 func (s *List[T]) Push(l *Link[T], v *T) {
 	*l = Link[T]{prev: s.back, value: v}

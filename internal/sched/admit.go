@@ -11,7 +11,7 @@ import (
 // A submitter waits for room in a pool's queue. Submitters stand in line: only
 // the first is rung when there is room, and it rings the next as it leaves.
 type submitter struct {
-	bell Bell
+	bell bell
 	link list.Link[submitter]
 }
 
@@ -41,7 +41,7 @@ func (p *Pool) AdmitStream(c Caller) error {
 
 func (p *Pool) counted(refusal error) error {
 	for ; refusal != nil && p != nil; p = p.parent {
-		p.counts.Rejected++
+		p.rejected++
 	}
 	return refusal
 }
@@ -49,9 +49,7 @@ func (p *Pool) counted(refusal error) error {
 func (p *Pool) admitSlowly(ctx context.Context, wait bool) error {
 	var c Caller
 	if wait || p.stopped() {
-		p.Unlock()
-		c = Identify()
-		p.Lock()
+		p.Without(func() { c = Identify() })
 	}
 	me := &submitter{}
 	defer p.leaveLine(me)
@@ -98,9 +96,9 @@ func (p *Pool) joinLine(s *submitter) {
 		return
 	}
 	if p.blocked.Front() == nil {
-		p.crowded = append(p.crowded, p)
+		p.crowded, p.watched = append(p.crowded, p), true
 	}
-	s.bell = NewBell()
+	s.bell = newBell()
 	p.blocked.Push(&s.link, s)
 }
 
@@ -110,7 +108,7 @@ func (p *Pool) leaveLine(s *submitter) {
 	}
 	p.blocked.Remove(&s.link)
 	if next := p.blocked.Front(); next != nil {
-		p.Wake(next.bell)
+		next.bell.ring()
 	} else {
 		p.crowded = slices.DeleteFunc(p.crowded, func(q *Pool) bool { return q == p })
 	}
@@ -121,7 +119,7 @@ func (p *Pool) wakeSubmitters() {
 	for _, q := range p.crowded {
 		if q.within(p) {
 			for _, s := range q.blocked.Values() {
-				p.Wake(s.bell)
+				s.bell.ring()
 			}
 		}
 	}

@@ -2,16 +2,22 @@ package sched
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/mark"
 )
 
-// marks is the library's only global state. It holds no lock.
-var marks mark.Registry[agent]
+// These are the library's only global state. They hold no lock.
+var (
+	marks mark.Registry[Agent]
+	// enlisted counts the agents that may be in a user's code. It changes under the
+	// lock of the agent's tree, and spares Identify its walk when there are none.
+	enlisted atomic.Int64
+)
 
-// An agent is a goroutine at work for a job: a worker, or a stage's driver.
-// Only that goroutine touches it.
-type agent struct {
+// An Agent is a goroutine at work for a job: a worker, or a stage's driver.
+// Once it runs, only that goroutine touches it.
+type Agent struct {
 	job    *Job
 	worker *Worker // or
 	driver Driver
@@ -26,10 +32,36 @@ type Driver interface {
 	Away() bool
 }
 
-// Drive runs d on the calling goroutine, as an agent of the job that by began.
-// It needs no lock.
-func (j *Job) Drive(d Driver, by Caller) {
-	marks.Run(&agent{job: j, driver: d, origin: by.origin}, d)
+// Enlist makes a the agent of d, the driver of a job that by began.
+func (a *Agent) Enlist(j *Job, d Driver, by Caller) {
+	*a = Agent{job: j, driver: d, origin: by.origin}
+	j.driven = true
+	enlisted.Add(1)
+}
+
+// Run runs an enlisted driver on the calling goroutine. It needs no lock.
+func (a *Agent) Run() { marks.Run(a, a.driver) }
+
+// Discharge records that the driver has left its source.
+func (a *Agent) Discharge() {
+	a.job.driven = false
+	enlisted.Add(-1)
+}
+
+func (w *Worker) enlist() {
+	if !w.counted {
+		w.counted = true
+		w.tree.enlisted++
+		enlisted.Add(1)
+	}
+}
+
+func (w *Worker) discharge() {
+	if w.counted {
+		w.counted = false
+		w.tree.enlisted--
+		enlisted.Add(-1)
+	}
 }
 
 // An origin is a list of the accepted work that a goroutine acts for: the stages
@@ -60,8 +92,11 @@ type Caller struct {
 // once for a stage, or before blocking or refusing, and never for each item.
 // It needs no lock.
 func Identify() (c Caller) {
+	if enlisted.Load() == 0 {
+		return c
+	}
 	// There is more than one agent only when work on a serial pool is nested.
-	marks.Visit(func(a *agent) {
+	marks.Visit(func(a *Agent) {
 		if a.driver != nil && a.driver.Away() {
 			return
 		}
@@ -72,12 +107,33 @@ func Identify() (c Caller) {
 			o.next, c.origin = c.origin, o
 		}
 		if w := a.worker; w != nil && !w.tree.serial {
-			if c.held = w.loan; !w.borrows(o.pool) {
+			if c.held = w.loan; !covers(w.loan, o.pool) {
 				c.held = append(slices.Clip(c.held), o.pool)
 			}
 		}
 	})
 	return c
+}
+
+// Identify is the function Identify, for one who is about to wait for j and so is
+// none of j's own agents. It may release the lock meanwhile.
+func (j *Job) Identify() Caller {
+	p := j.pool
+	own := p.enlisted
+	if j.driven {
+		own++
+	}
+	if enlisted.Load() == int64(own) && p.root.running == j.running {
+		return Caller{}
+	}
+	var c Caller
+	p.Without(func() { c = Identify() })
+	return c
+}
+
+// covers reports whether slots in these pools include a slot in p.
+func covers(held []*Pool, p *Pool) bool {
+	return slices.ContainsFunc(held, func(q *Pool) bool { return q.within(p) })
 }
 
 // Driver returns the driver whose source the caller is in, or nil.

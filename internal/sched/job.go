@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"sync"
 
 	"github.com/claypoole/claypoole/internal/list"
 )
@@ -9,7 +10,7 @@ import (
 // Work is the owner of a Job: it keeps the tasks, and knows how to run them.
 // Its methods are called with the lock held.
 type Work interface {
-	// Run takes the first waiting task and runs it: w.Begin, w.Leave, the task, w.End.
+	// Run takes the first waiting task and runs it, from w.Begin to w.End.
 	// If it finds that the work was cancelled, it may skip tasks instead.
 	Run(w *Worker)
 	// Abort skips the waiting tasks and cancels the running ones.
@@ -32,18 +33,23 @@ type Stream interface {
 //   - A job is open from before its first push until its last task is settled.
 //     Open jobs are what a stop waits for, and what an abort reaches.
 //   - A task that finds room on arrival is granted its slot: it outranks all that
-//     come before a worker does. Granted tasks are the first in their job.
+//     come before a worker does. So do the job's earlier tasks.
 type Job struct {
+	waiting, running int
+	granted          Ticket // the latest that found room
+	entry            entry
+
 	pool     *Pool
-	work     Work
 	priority int
 	stream   bool
+	driven   bool // its driver is enlisted
+	awaited  bool // someone sleeps until Notify
+	helped   bool // nest.helpers may have entries
+	work     Work
 
-	waiting, granted, running int
-
-	entry entry
-	link  list.Link[Job] // in pool.jobs
-	waits *waits         // nil until someone waits for the job, or within it
+	link     list.Link[Job] // in pool.jobs
+	sleepers sync.Cond      // woken by Notify
+	nest     *nest          // nil until an agent waits for the job, or within it
 }
 
 // Init ties j to its work and to a pool, at the view's priority. It needs no lock.
@@ -98,24 +104,34 @@ func (j *Job) Close() {
 func (j *Job) Push() Ticket {
 	p := j.pool
 	p.arrivals++
-	ticket := Ticket(p.arrivals)
-	if j.granted == j.waiting && p.hasRoom() {
-		j.granted++
+	ticket := p.arrivals
+	if p.used+p.ready < p.size && (p.parent == nil || p.parent.hasRoom()) {
+		j.granted = ticket
 	}
 	j.addWaiting(1)
+	p.submitted++
+	if j.waiting == 1 || p.parent != nil || j.helped {
+		j.announce(ticket)
+	}
+	return ticket
+}
+
+// announce does the rest of a push, which a task behind others in a root pool
+// does not need: the job is in the queue, and a worker has been sent for.
+func (j *Job) announce(ticket Ticket) {
+	p := j.pool
+	for q := p.parent; q != nil; q = q.parent {
+		q.submitted++
+	}
 	if j.waiting == 1 {
 		j.rank(Rank{j.priority, ticket})
 	}
 	p.publish()
 	p.dispatch()
-	if j.waits != nil {
-		j.waits.helpers.ring(p.tree)
+	if j.helped {
+		j.ringHelpers()
 	}
-	return ticket
 }
-
-// AllGranted reports whether every waiting task of the job is sure of its slot.
-func (j *Job) AllGranted() bool { return j.granted == j.waiting }
 
 // Rank returns the rank of the job's task with this ticket.
 func (j *Job) Rank(t Ticket) Rank { return Rank{j.priority, t} }
@@ -130,9 +146,8 @@ func (j *Job) Reorder(first Rank) {
 // must call Reorder.
 func (j *Job) Skip(n int) {
 	j.addWaiting(-n)
-	j.granted = min(j.granted, j.waiting)
 	for p := j.pool; p != nil; p = p.parent {
-		p.counts.Canceled += uint64(n)
+		p.canceled += uint64(n)
 	}
 	j.Reorder(j.entry.rank)
 	j.pool.changed()
@@ -144,19 +159,21 @@ func (j *Job) addWaiting(n int) {
 	if !j.stream {
 		j.pool.queued += n
 	}
-	for p := j.pool; p != nil; p = p.parent {
-		p.counts.Waiting += n
-	}
 }
 
 // rank puts the job where its first task belongs in the queue, or out of it.
 func (j *Job) rank(first Rank) {
 	if j.waiting == 0 {
 		j.pool.queue.remove(&j.entry)
-		return
+	} else {
+		j.pool.queue.place(&j.entry, j.Boost(first))
 	}
-	if j.granted > 0 {
-		first.Priority = math.MaxInt
+}
+
+// Boost puts a task that was granted its slot ahead of all that were not.
+func (j *Job) Boost(r Rank) Rank {
+	if r.Ticket <= j.granted {
+		r.Priority = math.MaxInt
 	}
-	j.pool.queue.place(&j.entry, first)
+	return r
 }

@@ -29,20 +29,14 @@ type Config struct {
 //   - A subpool is in its parent's queue exactly when its offer is above 0, and
 //     in its parent's busy list exactly when it has work. So a parent has no
 //     reference to an idle subpool.
-//   - The counters of a pool include those of its subpools.
 type Pool struct {
-	*tree
-	parent *Pool
-	labels context.Context // for pprof
-	mortal bool            // the context of this pool, or of one above, can end
-
-	// The rest, but for config, is guarded by the tree's lock.
-	size   int
-	used   int // slots
+	// These are guarded by the tree's lock. Those that every task touches come first.
 	ready  int // tasks that need no slot below this pool
 	queued int // own waiting tasks that count against config.QueueSize
-	counts Stats
-	queue  queue
+	counters
+	used  int // slots
+	size  int
+	queue queue
 
 	offer int   // how many of the ready tasks this subpool has slots for
 	entry entry // its place in the parent's queue
@@ -53,22 +47,27 @@ type Pool struct {
 	blocked  list.List[submitter]
 	life
 
+	// These do not change.
+	*tree
+	parent *Pool
+	mortal bool // the context of this pool, or of one above, can end
 	config Config
+	labels context.Context // for pprof
 }
 
 // newPool needs no lock. It takes over a parent's options, but for the context,
 // whose end comes down through the parent.
-func newPool[O ~func(*Config)](parent *Pool, size int, opts []O) *Pool {
+func newPool[O ~func(*Config)](parent *Pool, size int, opts []O) (p *Pool) {
 	fault.AtLeast("size", size, 1)
-	p := &Pool{parent: parent, size: size, labels: context.Background()}
 	if parent == nil {
-		p.tree = &tree{root: p}
-		p.config = Config{QueueSize: Unlimited, OnPanic: fault.Log}
+		t := new(tree)
+		p = &t.root
+		p.tree, p.config = t, Config{QueueSize: Unlimited, OnPanic: fault.Log}
 	} else {
-		p.tree, p.config, p.mortal = parent.tree, parent.config, parent.mortal
-		p.entry.sub = p
+		p = &Pool{tree: parent.tree, parent: parent, config: parent.config, mortal: parent.mortal}
+		p.entry.sub, p.config.Context = p, nil
 	}
-	p.config.Context = nil
+	p.size, p.labels = size, context.Background()
 	for _, opt := range opts {
 		fault.NotNil("option", opt == nil)
 		opt(&p.config)
@@ -154,25 +153,4 @@ func (p *Pool) overflow() int {
 		n += min(p.offer, p.parent.overflow())
 	}
 	return n
-}
-
-// Stats is exported, and documented, by the root package.
-type Stats struct {
-	Name                                             string
-	Size, QueueSize, Running, Waiting                int
-	Submitted, Succeeded, Failed, Canceled, Rejected uint64
-}
-
-// Stats returns a snapshot of the counters. It takes the lock.
-func (p *Pool) Stats() Stats {
-	p.Lock()
-	defer p.Unlock()
-	p.Poll()
-	s := p.counts
-	s.Name, s.Size, s.QueueSize = p.config.Name, p.size, p.config.QueueSize
-	starting := p.ready - p.overflow() // they have their slots
-	s.Running += starting
-	s.Waiting -= starting
-	s.Submitted = uint64(s.Running+s.Waiting) + s.Succeeded + s.Failed + s.Canceled
-	return s
 }

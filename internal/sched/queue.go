@@ -46,6 +46,9 @@ func (q *queue) first() *entry {
 	return e
 }
 
+// leads reports whether e is first, where that is quick to see.
+func (q *queue) leads(e *entry) bool { return q.sorted.Leads(&e.link) && len(q.jumpers) == 0 }
+
 // place gives e a new rank, and adds it if it is not in the queue.
 func (q *queue) place(e *entry, r Rank) {
 	old := e.rank

@@ -1,77 +1,112 @@
 package sched
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // A tree is what a root pool and its subpools share.
 //
 // Invariants:
 //   - No worker is parked unless streams > 0, so an idle tree has no goroutine.
-//   - due and hire are empty whenever the lock is free.
+//   - due is 0 whenever the lock is free.
 type tree struct {
-	mu     sync.Mutex
-	root   *Pool
-	serial bool // tasks run on the goroutine that brings them
+	mu       sync.Mutex
+	arrivals Ticket // the last one given out
+	coming   int32  // workers on their way to the queue
+	due      uint8  // how many entries wake has
+	serial   bool   // tasks run on the goroutine that brings them
+	watched  bool   // watchers or crowded may have entries
+	root     Pool
 
 	// Wake-ups wait for Unlock, since one can cost a system call.
-	hire bool // start a worker
-	nDue int
-	due  [4]Bell
+	wake [4]wakeUp
+	pace
 
-	coming   bool   // a worker is on its way to the queue
-	arrivals uint64 // the last Ticket given out
-	streams  int    // open jobs that will bring more tasks
-	parked   []Bell // of idle workers, the latest last
+	streams  int        // open jobs that will bring more tasks
+	parked   *Worker    // the top of a stack of idle workers
+	spare    *Worker    // the record of one that has left, for the next
+	hired    int        // workers whose goroutines have yet to run
+	started  *sync.Cond // woken when one of them does
+	enlisted int        // this tree's workers in the global count
 
 	watchers bells   // rung when slots are taken, given back or resized
 	crowded  []*Pool // those with submitters waiting for room
 }
 
+// A wakeUp is for those who sleep on cond, or else for a new worker.
+type wakeUp struct {
+	cond *sync.Cond
+	hire func()
+}
+
+func (u wakeUp) do() {
+	if u.cond != nil {
+		u.cond.Broadcast()
+	} else {
+		go u.hire()
+	}
+}
+
 // Lock takes the tree's lock.
-func (t *tree) Lock() { t.mu.Lock() }
+func (t *tree) Lock() {
+	if !t.mu.TryLock() {
+		t.lockContended()
+	}
+}
 
 // Unlock releases the lock, and then wakes whoever was called for under it.
 func (t *tree) Unlock() {
-	if t.nDue > 0 || t.hire {
+	if t.due == 0 {
+		t.mu.Unlock()
+	} else {
 		t.unlockAndWake()
-		return
 	}
-	t.mu.Unlock()
 }
 
 func (t *tree) unlockAndWake() {
-	due, n, hire := t.due, t.nDue, t.hire
-	t.due, t.nDue, t.hire = [len(due)]Bell{}, 0, false
+	n, first := t.due, t.wake[0]
+	t.due, t.driverDue, t.wake[0] = 0, false, wakeUp{}
+	if n == 1 {
+		t.mu.Unlock()
+		first.do()
+		return
+	}
+	wake := t.wake
+	clear(t.wake[:])
 	t.mu.Unlock()
-	if hire {
-		go (&Worker{tree: t}).start()
+	first.do()
+	for _, u := range wake[1:n] {
+		u.do()
 	}
-	for _, b := range due[:n] {
-		b.Ring()
-	}
+}
+
+// Without calls f with the lock released.
+func (t *tree) Without(f func()) {
+	t.Unlock()
+	defer t.Lock()
+	f()
 }
 
 // Serial reports whether tasks run on the goroutine that brings them. It needs
 // no lock.
 func (t *tree) Serial() bool { return t.serial }
 
-// Wake rings b once the lock is released.
-func (t *tree) Wake(b Bell) {
-	if t.nDue == len(t.due) {
-		b.Ring()
+// Wake wakes those who sleep on c, once the lock is released.
+func (t *tree) Wake(c *sync.Cond) { t.later(wakeUp{cond: c}) }
+
+func (t *tree) later(u wakeUp) {
+	if int(t.due) == len(t.wake) {
+		u.do()
 		return
 	}
-	t.due[t.nDue] = b
-	t.nDue++
+	t.wake[t.due] = u
+	t.due++
 }
 
-// Sleep releases the lock until b rings.
-func (t *tree) Sleep(b Bell) {
-	t.Unlock()
-	<-b
-	t.Lock()
+// Sleep releases the lock until c is woken, perhaps by a Wake from before.
+func (t *tree) Sleep(c *sync.Cond) {
+	if c.L == nil {
+		c.L = t
+	}
+	c.Wait()
 }
 
 // startable reports whether a waiting task could start now.
@@ -79,9 +114,18 @@ func (t *tree) startable() bool {
 	return t.root.ready > 0 && t.root.used < t.root.size
 }
 
+// nextJob returns the job whose task starts next. There must be one.
+func (t *tree) nextJob() *Job {
+	e := t.root.queue.first()
+	for e.sub != nil {
+		e = e.sub.queue.first()
+	}
+	return e.job
+}
+
 // dispatch sends for a worker if a task could start and none is on its way.
 func (t *tree) dispatch() {
-	if !t.coming && t.startable() {
+	if t.coming == 0 && t.startable() {
 		t.summon()
 	}
 }
@@ -90,68 +134,59 @@ func (t *tree) summon() {
 	if t.serial {
 		return
 	}
-	t.coming = true
-	last := len(t.parked) - 1
-	if last < 0 {
-		t.hire = true
-		return
+	t.coming++
+	t.summonedAt = t.root.succeeded
+	if w := t.parked; w != nil {
+		t.parked = w.below
+		w.rouse(wanted)
+	} else {
+		t.hired++
+		t.later(wakeUp{hire: t.newWorker().starter})
 	}
-	t.Wake(t.parked[last])
-	t.parked[last] = nil
-	t.parked = t.parked[:last]
+}
+
+// AwaitHired waits, if the tree is idle, until the workers that it sent for in vain
+// have come. Go runs a goroutine that was just woken before older ones, so a loop
+// of small calls would otherwise pile them up by the thousand.
+func (j *Job) AwaitHired() {
+	t := j.pool.tree
+	if t.hired > 0 && t.started == nil && t.root.idle() {
+		t.started = &j.sleepers
+		t.Sleep(t.started)
+	}
+}
+
+// arrive is a hired worker's first step.
+func (t *tree) arrive() {
+	if t.hired--; t.started != nil {
+		t.Wake(t.started)
+		t.started = nil
+	}
 }
 
 // dismiss lets the parked workers go.
 func (t *tree) dismiss() {
-	for _, b := range t.parked {
-		close(b)
+	for t.parked != nil {
+		w := t.parked
+		t.parked = w.below
+		w.discharge()
+		w.rouse(dismissed)
 	}
-	t.parked = nil
 }
 
 // changed tells those who wait for a slot, or for room in a queue, to look again.
 func (t *tree) changed() {
-	if len(t.watchers)+len(t.crowded) > 0 {
-		t.announce()
+	if t.watched {
+		t.ringWatchers()
 	}
 }
 
-func (t *tree) announce() {
-	t.watchers.ring(t)
+func (t *tree) ringWatchers() {
+	t.watchers.ring()
+	t.watched = len(t.crowded) > 0
 	for _, p := range t.crowded {
 		if !p.full() {
-			t.Wake(p.blocked.Front().bell)
+			p.blocked.Front().bell.ring()
 		}
 	}
-}
-
-// A Bell wakes the one goroutine that sleeps on it.
-type Bell chan struct{}
-
-// NewBell returns a bell that has not been rung.
-func NewBell() Bell { return make(Bell, 1) }
-
-// Ring wakes the sleeper, now or when it next sleeps. It needs no lock.
-func (b Bell) Ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-// bells are those that wait for one kind of event. Each is rung once, and dropped.
-type bells []Bell
-
-func (s *bells) add(b Bell) {
-	if !slices.Contains(*s, b) {
-		*s = append(*s, b)
-	}
-}
-
-func (s *bells) ring(t *tree) {
-	for i, b := range *s {
-		t.Wake(b)
-		(*s)[i] = nil
-	}
-	*s = (*s)[:0]
 }

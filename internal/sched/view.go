@@ -80,9 +80,16 @@ type laneTask struct {
 func (l *lane) Run(w *Worker) {
 	task := l.tasks.Pop()
 	w.Begin(l, l.job.Rank(l.tasks.Front().ticket))
-	w.Leave()
-	task.run()
-	w.End(nil)
+	for {
+		w.Leave()
+		task.run()
+		w.Return()
+		if l.job.waiting == 0 || !w.Renew(l, l.tasks.Second().ticket) {
+			w.End(nil)
+			return
+		}
+		task = l.tasks.Pop()
+	}
 }
 
 func (l *lane) Settle(error, *fault.PanicError) { l.closeIfIdle() }

@@ -1,6 +1,8 @@
 package sched
 
-import "slices"
+import (
+	"slices"
+)
 
 // How a task can wait on its own pool.
 //
@@ -20,33 +22,52 @@ import "slices"
 // before it moves on. Three things can give it something to run, and each rings
 // that bell: a push to a job, a new wait within a job, and a change in the slots.
 
-// waits holds who waits for a job, and what is waited for within it. It is
+// A nest holds the agents that wait for a job, and what is waited for within it. It is
 // guarded by the lock of the job's tree.
-type waits struct {
-	waiters bells   // rung by Notify
+type nest struct {
+	lenders bells   // rung by Notify
 	helpers bells   // rung by a push, or a new entry in inner
 	inner   []*Wait // those of the job's driver and running tasks
 }
 
-func (j *Job) waitsOrNew() *waits {
-	if j.waits == nil {
-		j.waits = new(waits)
+func (j *Job) nestOrNew() *nest {
+	if j.nest == nil {
+		j.nest = new(nest)
 	}
-	return j.waits
+	return j.nest
 }
 
 // Notify wakes those who sleep in a Wait for the job.
 func (j *Job) Notify() {
-	if j.waits != nil && len(j.waits.waiters) > 0 {
-		j.waits.waiters.ring(j.pool.tree)
+	if j.awaited {
+		j.notify()
 	}
+}
+
+func (j *Job) notify() {
+	j.awaited = false
+	j.pool.Wake(&j.sleepers)
+	if j.nest != nil {
+		j.nest.lenders.ring()
+	}
+}
+
+// sleep releases the lock until the job calls Notify, or sooner.
+func (j *Job) sleep() {
+	j.awaited = true
+	j.pool.Sleep(&j.sleepers)
+}
+
+func (j *Job) ringHelpers() {
+	j.helped = false
+	j.nest.helpers.ring()
 }
 
 // A Wait is one goroutine's wait for a job: a loop, or a call of Wait.
 type Wait struct {
 	job    *Job
 	caller Caller
-	bell   Bell
+	bell   bell
 }
 
 // Begin starts c's wait for j. It is called without the lock.
@@ -55,9 +76,9 @@ func (w *Wait) Begin(j *Job, c Caller) {
 	if outer := c.job; outer != nil {
 		outer.pool.Lock()
 		defer outer.pool.Unlock()
-		s := outer.waitsOrNew()
+		s := outer.nestOrNew()
 		s.inner = append(s.inner, w)
-		s.helpers.ring(outer.pool.tree)
+		outer.ringHelpers()
 	}
 }
 
@@ -66,26 +87,22 @@ func (w *Wait) End() {
 	if outer := w.caller.job; outer != nil {
 		outer.pool.Lock()
 		defer outer.pool.Unlock()
-		outer.waits.inner = slices.DeleteFunc(outer.waits.inner, func(x *Wait) bool { return x == w })
+		outer.nest.inner = slices.DeleteFunc(outer.nest.inner, func(x *Wait) bool { return x == w })
 	}
-}
-
-// Bell returns the bell that ends a Sleep. Only the waiter may call it.
-func (w *Wait) Bell() Bell {
-	if w.bell == nil {
-		w.bell = NewBell()
-	}
-	return w.bell
 }
 
 // Sleep releases the job's lock until the job calls Notify, or sooner.
 func (w *Wait) Sleep() {
-	t := w.job.pool.tree
-	w.job.waitsOrNew().waiters.add(w.Bell())
 	if w.caller.held == nil {
-		t.Sleep(w.bell)
+		w.job.sleep()
 		return
 	}
+	if w.bell == nil {
+		w.bell = newBell()
+	}
+	w.job.awaited = true
+	w.job.nestOrNew().lenders.add(w.bell)
+	t := w.job.pool.tree
 	t.Unlock()
 	defer t.Lock()
 	j := w.findWork()
@@ -105,15 +122,22 @@ func (w *Wait) Sleep() {
 	}
 }
 
-// WaitUntil waits, without the lock, until done reports true under it.
+// WaitUntil waits until done reports true under the lock. It takes the lock.
 func (j *Job) WaitUntil(done func() bool) {
-	w := new(Wait)
-	w.Begin(j, Identify())
-	defer w.End()
 	j.pool.Lock()
 	defer j.pool.Unlock()
+	if done() {
+		return
+	}
+	sleep := j.sleep
+	if c := j.Identify(); c.job != nil {
+		w := new(Wait)
+		j.pool.Without(func() { w.Begin(j, c) })
+		defer j.pool.Without(w.End)
+		sleep = w.Sleep
+	}
 	for !done() {
-		w.Sleep()
+		sleep()
 	}
 }
 
@@ -131,9 +155,11 @@ func (w *Wait) findWork() *Job {
 				return j
 			}
 			t.watchers.add(w.bell)
+			t.watched = true
 		}
-		j.waitsOrNew().helpers.add(w.bell)
-		for _, inner := range j.waits.inner {
+		j.nestOrNew().helpers.add(w.bell)
+		j.helped = true
+		for _, inner := range j.nest.inner {
 			// A waiter that holds all of these slots can do as much by itself.
 			lacks := func(p *Pool) bool { return !covers(inner.caller.held, p) }
 			if slices.ContainsFunc(held, lacks) && !slices.Contains(jobs, inner.job) {
@@ -162,10 +188,9 @@ func (w *Worker) serveJob() {
 	if t.serial {
 		w.run(j)
 	} else {
-		for len(w.until) == 0 && t.nDue == 0 && j.needs(w.loan) {
+		for len(w.until) == 0 && j.needs(w.loan) {
 			w.run(j)
 		}
 	}
 	t.dispatch()
-	t.Unlock()
 }

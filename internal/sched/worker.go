@@ -1,20 +1,14 @@
 package sched
 
 import (
-	"context"
 	"runtime/pprof"
-	"slices"
-
-	"github.com/claypoole/claypoole/internal/fault"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// A Task is told how it ended. Settle is called once, with the lock held, after
-// the counters have moved. If the task panicked, err and p are the same.
-type Task interface {
-	Settle(err error, p *fault.PanicError)
-}
-
-// A Worker runs tasks, one at a time. Only its own goroutine touches it.
+// A Worker runs tasks, one at a time. Unless marked, its fields are touched only by
+// its own goroutine.
 //
 // There are three kinds. An ordinary worker serves the queue. A stand-in serves
 // one job, in the slots of a task that waits for it. On a serial tree, the caller
@@ -23,74 +17,41 @@ type Task interface {
 // A panic or Goexit ends the worker, and dispatch sends for another. So one
 // deferred call covers all of its tasks, and the pool keeps its capacity.
 type Worker struct {
-	agent
-	tree   *tree
-	task   Task            // the running one
-	only   *Job            // nil for an ordinary worker
-	until  Bell            // a stand-in leaves when this has rung
-	loan   []*Pool         // where the tasks' slots are already paid for
-	labels context.Context // those on the goroutine
+	Agent
+	tree     *tree
+	task     Task  // the running one
+	labelled *Pool // whose pprof labels the goroutine has
+	timed    bool
+	starter  func() // start, bound once
+	began    time.Duration
+
+	only  *Job    // nil for an ordinary worker
+	loan  []*Pool // where its tasks' slots are already paid for
+	until bell    // a stand-in leaves when this has rung
+
+	// These are written under the lock.
+	counted bool // in enlisted
+	call    atomic.Int32
+	below   *Worker // on the stack of parked workers
+	alarm   sync.Cond
 }
 
-// start runs the worker on the calling goroutine, and returns without the lock.
-// A serial tree's caller brings the lock, so that it finds its own task.
-func (w *Worker) start() {
-	w.worker = w
-	marks.Run(&w.agent, w)
-}
+// The values of call.
+const (
+	uncalled = iota
+	wanted
+	dismissed
+)
 
-// RunMarked is the worker's life.
-func (w *Worker) RunMarked() {
-	defer func() {
-		if w.task != nil {
-			w.job.pool.OnPanic().Catch(recover(), w.fail)
-		}
-	}()
-	if !w.tree.serial {
-		w.tree.Lock()
+// newWorker reuses the record of the last worker to leave, since a pool that is
+// given one task at a time starts a worker for each.
+func (t *tree) newWorker() *Worker {
+	w := t.spare
+	if t.spare = nil; w == nil {
+		w = &Worker{tree: t}
+		w.starter = w.start
 	}
-	if w.only == nil {
-		w.serveQueue()
-	} else {
-		w.serveJob()
-	}
-}
-
-func (w *Worker) serveQueue() {
-	t := w.tree
-	var bell Bell
-	for {
-		t.coming = false
-		for t.startable() {
-			e := t.root.queue.first()
-			for e.sub != nil {
-				e = e.sub.queue.first()
-			}
-			w.run(e.job)
-		}
-		w.job = nil
-		if t.streams == 0 {
-			t.Unlock()
-			return
-		}
-		// Staying spares the next worker the growth of a new stack.
-		if bell == nil {
-			bell = NewBell()
-		}
-		t.parked = append(t.parked, bell)
-		t.Unlock()
-		if _, wanted := <-bell; !wanted {
-			return
-		}
-		t.Lock()
-	}
-}
-
-func (w *Worker) run(j *Job) {
-	if j.pool.Poll(); j.waiting > 0 {
-		w.job = j
-		j.work.Run(w)
-	}
+	return w
 }
 
 // RunHere runs the job's waiting task on the calling goroutine if the tree is
@@ -103,80 +64,95 @@ func (j *Job) RunHere() {
 
 func (j *Job) runHere() {
 	defer j.pool.Lock()
-	w := &Worker{tree: j.pool.tree, only: j, loan: []*Pool{j.pool}}
+	w := j.pool.newWorker()
+	w.only, w.loan = j, append(w.loan, j.pool)
 	w.start()
 }
 
-// borrows reports whether the worker has the loan of a slot in p.
-func (w *Worker) borrows(p *Pool) bool {
-	return w.loan != nil && covers(w.loan, p)
+// start runs the worker on the calling goroutine, and returns without the lock.
+// A serial tree's caller brings the lock, so that it finds its own task.
+func (w *Worker) start() {
+	w.worker = w
+	marks.Run(&w.Agent, w)
 }
 
-// covers reports whether slots in these pools include a slot in p.
-func covers(held []*Pool, p *Pool) bool {
-	return slices.ContainsFunc(held, func(q *Pool) bool { return q.within(p) })
+// RunMarked is the worker's life.
+func (w *Worker) RunMarked() {
+	left := false
+	defer func() {
+		if !left && w.task != nil {
+			w.job.pool.OnPanic().Catch(recover(), w.fail)
+		}
+	}()
+	if !w.tree.serial {
+		w.tree.Lock()
+	}
+	if w.only == nil {
+		w.serveQueue()
+	} else {
+		w.serveJob()
+	}
+	left = true
+	w.leaveTree()
 }
 
-// Begin records that t, the first task of the job being run, has started. If more
-// tasks wait, next is the rank of the first of them.
-func (w *Worker) Begin(t Task, next Rank) {
-	j := w.job
-	w.task = t
-	j.addWaiting(-1)
-	j.granted = max(0, j.granted-1)
-	j.running++
-	j.rank(next)
-	for p := j.pool; p != nil; p = p.parent {
-		p.counts.Running++
-		if !w.borrows(p) {
-			p.used++
+// leaveTree is the worker's last step. It releases the lock.
+func (w *Worker) leaveTree() {
+	t := w.tree
+	w.discharge()
+	if w.until == nil {
+		clear(w.loan)
+		w.job, w.labelled, w.only, w.loan, t.spare = nil, nil, nil, w.loan[:0], w
+	}
+	t.Unlock()
+}
+
+func (w *Worker) serveQueue() {
+	t := w.tree
+	t.arrive()
+	for more := true; more; more = w.park() {
+		t.standBy()
+		t.coming--
+		for t.startable() {
+			w.run(t.nextJob())
 		}
 	}
-	j.pool.publish()
-	w.tree.changed()
-	w.tree.dispatch()
 }
 
-// Leave releases the lock for the task to run.
-func (w *Worker) Leave() {
-	w.tree.Unlock()
-	if labels := w.job.pool.labels; w.labels != labels && !w.tree.serial {
-		w.labels = labels
-		pprof.SetGoroutineLabels(labels)
+func (w *Worker) run(j *Job) {
+	if j.pool.Poll(); j.waiting == 0 {
+		return
 	}
-}
-
-// End takes the lock, and settles the running task with the error that it returned.
-func (w *Worker) End(err error) {
-	w.tree.Lock()
-	w.settle(err, nil)
-}
-
-// fail settles the running task with a panic. It takes the lock.
-func (w *Worker) fail(p *fault.PanicError) {
-	w.tree.Lock()
-	defer w.tree.Unlock()
-	w.settle(p, p)
-	w.tree.dispatch()
-}
-
-// settle is the one end of every task that ran.
-func (w *Worker) settle(err error, panicked *fault.PanicError) {
-	j, t := w.job, w.task
-	w.task = nil
-	j.running--
-	for p := j.pool; p != nil; p = p.parent {
-		p.counts.Running--
-		if !w.borrows(p) {
-			p.used--
-		}
-		if err == nil {
-			p.counts.Succeeded++
-		} else {
-			p.counts.Failed++
-		}
+	w.job = j
+	w.enlist()
+	if p := j.pool; w.labelled != p && !p.serial {
+		w.labelled = p
+		pprof.SetGoroutineLabels(p.labels)
 	}
-	j.pool.publish()
-	t.Settle(err, panicked)
-	w.tree.changed()
+	j.work.Run(w)
+}
+
+// park waits for more work if a stage may bring some, and reports whether it came.
+// Staying spares the next worker the growth of a new stack.
+func (w *Worker) park() bool {
+	t := w.tree
+	if t.streams == 0 {
+		return false
+	}
+	if w.job = nil; w.labelled != &t.root {
+		w.labelled = nil // keep no subpool alive
+	}
+	w.call.Store(uncalled)
+	w.below, t.parked = t.parked, w
+	for w.linger(); w.call.Load() == uncalled; {
+		t.Sleep(&w.alarm)
+	}
+	return w.call.Load() == wanted
+}
+
+// rouse wakes a worker that has been taken off the stack.
+func (w *Worker) rouse(call int32) {
+	w.below = nil
+	w.call.Store(call)
+	w.tree.Wake(&w.alarm)
 }

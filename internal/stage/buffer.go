@@ -32,7 +32,7 @@ type buffer struct {
 }
 
 // Resized implements sched.Stream. It works out the limits.
-func (s *stage[T, R]) Resized() {
+func (s *stage) Resized() {
 	size, backlog := s.bufferSize(), s.backlog
 	usual := max(minBacklog, times(8, size))
 	if backlog == unset {
@@ -44,16 +44,16 @@ func (s *stage[T, R]) Resized() {
 	s.keep = plus(size, usual)
 	switch s.timing {
 	case eager:
-		s.places, s.window, s.low = limit(size), limit(plus(size, backlog)), size/4
+		s.places, s.window, s.low = limit(size), limit(plus(size, backlog)), (size-1)/4
 	case effects:
-		s.places, s.window, s.low = limit(size), limit(unlimited), size/4
+		s.places, s.window, s.low = limit(size), limit(unlimited), (size-1)/4
 	case lazy, relayed:
 		s.places, s.window, s.low = limit(unlimited), limit(size), unlimited
 	}
 	s.nudge()
 }
 
-func (s *stage[T, R]) bufferSize() int {
+func (s *stage) bufferSize() int {
 	size := s.pool.Size()
 	switch {
 	case s.bufferOption != unset:
@@ -62,7 +62,7 @@ func (s *stage[T, R]) bufferSize() int {
 		return wideBuffer
 	case s.timing == lazy:
 		return size
-	case s.priority != nil:
+	case s.ranked:
 		return max(wideBuffer, times(2, size))
 	}
 	return times(2, size)
@@ -87,11 +87,11 @@ func limit(n int) int64 {
 }
 
 // hasRoom reports whether the driver may pull.
-func (s *stage[T, R]) hasRoom() bool {
+func (s *stage) hasRoom() bool {
 	return s.unfinished < s.places && (s.pulled-s.seen < s.window || s.readerMoved())
 }
 
-func (s *stage[T, R]) readerMoved() bool {
+func (s *stage) readerMoved() bool {
 	if s.seen = s.reader.progress.Load(); s.pulled-s.seen >= s.window && !s.starved.Load() {
 		s.starved.Store(true)
 		s.seen = s.reader.progress.Load()
@@ -101,19 +101,22 @@ func (s *stage[T, R]) readerMoved() bool {
 
 // nudge wakes the driver if it has room and the workers are about to run out.
 // Waking it for every free place would cost a hand-off for every item.
-func (s *stage[T, R]) nudge() {
-	if s.driver.asleep && s.job.Waiting() <= s.low && s.hasRoom() {
+func (s *stage) nudge() {
+	if s.job.Waiting() <= s.low && s.driver.asleep {
+		s.wakeIfRoom()
+	}
+}
+
+func (s *stage) wakeIfRoom() {
+	if (s.job.Waiting() == 0 || s.timing == lazy || s.pool.Team()) && s.hasRoom() {
 		s.driver.wake()
 	}
 }
 
-// advance moves the reader's progress on by one. It is called without the lock.
-func (s *stage[T, R]) advance() {
-	s.reader.progress.Add(1)
-	if s.starved.Load() {
-		s.pool.Lock()
-		s.starved.Store(false)
-		s.nudge()
-		s.pool.Unlock()
-	}
+// feedStarved is called by a reader that has moved and seen starved. It takes the lock.
+func (s *stage) feedStarved() {
+	s.pool.Lock()
+	defer s.pool.Unlock()
+	s.starved.Store(false)
+	s.nudge()
 }

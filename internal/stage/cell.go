@@ -8,36 +8,58 @@ import (
 
 // A cell carries one item through a stage. Cells are reused and never move, so a
 // worker and the reader can use theirs without the lock.
-type cell[T, R any] struct {
-	stage *stage[T, R]
-	next  *cell[T, R] // in its chain
-	later *cell[T, R] // in the order of the source
+type cell struct {
+	stage *stage
+	next  *cell // in its chain
+	later *cell // in the order of the source
 	rank  sched.Rank
 	index int64
 	done  bool
 	err   error
-	in    T
-	out   R
+	item  payload
 }
 
-func (c *cell[T, R]) takeInput() (in T) {
-	in, c.in = c.in, in
-	return in
+// ticket accepts a nil cell.
+func (c *cell) ticket() sched.Ticket {
+	if c == nil {
+		return 0
+	}
+	return c.rank.Ticket
 }
 
-func (c *cell[T, R]) takeResult() (out R, err error) {
-	out, c.out = c.out, out
-	err, c.err = c.err, err
-	return out, err
+// A payload is the typed value that a cell is part of.
+type payload interface{ isItem() }
+
+const minSlab, maxSlab = 4, 128
+
+// newCell returns an empty cell. They are made in slabs that start small and grow.
+func (s *stage) newCell() *cell {
+	c := s.free
+	if c == nil {
+		return s.growStore()
+	}
+	s.free = c.next
+	return c
 }
+
+func (s *stage) growStore() *cell {
+	s.slab = min(max(minSlab, 2*s.slab), maxSlab)
+	s.items.makeCells(s.slab)
+	c := s.free
+	s.free = c.next
+	return c
+}
+
+// recycle takes back the emptied cells from first to last.
+func (s *stage) recycle(first, last *cell) { last.next, s.free = s.free, first }
 
 // A chain is a first-in, first-out list of cells. A cell is in one at most.
-type chain[T, R any] struct {
-	head, tail *cell[T, R]
+type chain struct {
+	head, tail *cell
 	len        int
 }
 
-func (l *chain[T, R]) push(c *cell[T, R]) {
+func (l *chain) push(c *cell) {
 	c.next = nil
 	if l.head == nil {
 		l.head = c
@@ -49,7 +71,7 @@ func (l *chain[T, R]) push(c *cell[T, R]) {
 }
 
 // pop returns nil if the chain is empty.
-func (l *chain[T, R]) pop() *cell[T, R] {
+func (l *chain) pop() *cell {
 	c := l.head
 	if c != nil {
 		l.head, c.next = c.next, nil
@@ -59,9 +81,9 @@ func (l *chain[T, R]) pop() *cell[T, R] {
 }
 
 // An order lists cells as the source gave them.
-type order[T, R any] struct{ head, tail *cell[T, R] }
+type order struct{ head, tail *cell }
 
-func (o *order[T, R]) push(c *cell[T, R]) {
+func (o *order) push(c *cell) {
 	c.done = false
 	if o.head == nil {
 		o.head = c
@@ -71,51 +93,20 @@ func (o *order[T, R]) push(c *cell[T, R]) {
 	o.tail = c
 }
 
-func (o *order[T, R]) pop() *cell[T, R] {
+func (o *order) pop() *cell {
 	c := o.head
 	o.head, c.later = c.later, nil
 	return c
 }
 
-// A store hands out cells. It makes them in slabs that start small and grow.
-type store[T, R any] struct {
-	free *cell[T, R]
-	slab int // the size of the last one
-}
-
-const minSlab, maxSlab = 8, 128
-
-func (st *store[T, R]) grow(s *stage[T, R]) {
-	st.slab = min(max(minSlab, 2*st.slab), maxSlab)
-	slab := make([]cell[T, R], st.slab)
-	for i := len(slab) - 1; i >= 0; i-- {
-		slab[i].stage = s
-		st.put(&slab[i], &slab[i])
-	}
-}
-
-func (st *store[T, R]) get(s *stage[T, R]) *cell[T, R] {
-	if st.free == nil {
-		st.grow(s)
-	}
-	c := st.free
-	st.free = c.next
-	return c
-}
-
-// put takes back the emptied cells from first to last.
-func (st *store[T, R]) put(first, last *cell[T, R]) {
-	last.next, st.free = st.free, first
-}
-
 // A line holds the cells that wait to start. A stage uses one of its two parts.
-type line[T, R any] struct {
-	arrived chain[T, R]
-	ranked  cellHeap[T, R] // if items have priorities of their own
+type line struct {
+	arrived chain
+	ranked  cellHeap // if items have priorities of their own
 }
 
 // firstRank returns the rank of the cell that starts next, if there is one.
-func (l *line[T, R]) firstRank() sched.Rank {
+func (l *line) firstRank() sched.Rank {
 	switch {
 	case l.arrived.head != nil:
 		return l.arrived.head.rank
@@ -126,21 +117,21 @@ func (l *line[T, R]) firstRank() sched.Rank {
 }
 
 // pop returns nil if the line is empty.
-func (l *line[T, R]) pop() *cell[T, R] {
-	if len(l.ranked) > 0 {
-		return heap.Pop(&l.ranked).(*cell[T, R])
+func (l *line) pop() *cell {
+	if c := l.arrived.pop(); c != nil || len(l.ranked) == 0 {
+		return c
 	}
-	return l.arrived.pop()
+	return heap.Pop(&l.ranked).(*cell)
 }
 
-type cellHeap[T, R any] []*cell[T, R]
+type cellHeap []*cell
 
-func (h cellHeap[T, R]) Len() int           { return len(h) }
-func (h cellHeap[T, R]) Less(i, j int) bool { return h[i].rank.Before(h[j].rank) }
-func (h cellHeap[T, R]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cellHeap[T, R]) Push(c any)        { *h = append(*h, c.(*cell[T, R])) }
+func (h cellHeap) Len() int           { return len(h) }
+func (h cellHeap) Less(i, j int) bool { return h[i].rank.Before(h[j].rank) }
+func (h cellHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *cellHeap) Push(c any)        { *h = append(*h, c.(*cell)) }
 
-func (h *cellHeap[T, R]) Pop() any {
+func (h *cellHeap) Pop() any {
 	last := len(*h) - 1
 	c := (*h)[last]
 	(*h)[last], *h = nil, (*h)[:last]

@@ -4,21 +4,13 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/sched"
 )
-
-// A source is the stage, as its driver sees it.
-type source interface {
-	// pull ranges over the user's source. It is called without the lock.
-	pull()
-	// sourceEnded is called when the source has returned, has panicked, or is given
-	// up on. A source that was given up on may still return or panic.
-	sourceEnded(*fault.PanicError)
-}
 
 // An upstream is one of this library's loops, run by a driver within its source.
 type upstream interface {
@@ -43,11 +35,12 @@ type upstream interface {
 //
 // The fields are guarded by the pool's lock, unless marked.
 type driver struct {
-	asleep bool // and not yet rung
-	inside bool // in sleep
-	told   bool
-	gone   bool // returned, or given up on
-	bell   sched.Bell
+	asleep  bool // and not yet rung
+	inside  bool // in sleep
+	told    bool
+	gone    bool // returned, or given up on
+	started bool
+	alarm   sync.Cond
 
 	halt  atomic.Bool // set under the lock, after cause
 	cause error
@@ -56,18 +49,14 @@ type driver struct {
 	clock     *time.Timer
 
 	// Set before the driver starts.
-	source   source
-	pool     *sched.Pool
-	patience time.Duration
-	by       sched.Caller
+	stage *stage
+	pool  *sched.Pool
+	agent sched.Agent
 
 	// Only the driver's goroutine touches these.
-	away      bool // in code that is not the source's, and answers for its own panics
+	cell      *cell // for the next item
+	away      bool  // in code that is not the source's, and answers for its own panics
 	unwinding bool
-}
-
-func (d *driver) init(s source, p *sched.Pool, patience time.Duration) {
-	d.source, d.pool, d.patience = s, p, patience
 }
 
 // driverOf returns the driver that c is, or nil.
@@ -91,7 +80,7 @@ func (d *driver) RunMarked() {
 			d.pool.OnPanic().Catch(r, d.end)
 		}
 	}()
-	d.source.pull()
+	d.stage.items.pull()
 	returned = true
 }
 
@@ -101,25 +90,25 @@ func (d *driver) end(p *fault.PanicError) {
 	defer d.pool.Unlock()
 	d.tell()
 	d.halt.Store(true)
+	d.stage.unusual = true
 	d.gone = true
-	d.source.sourceEnded(p)
+	d.agent.Discharge()
+	d.stage.sourceEnded(p)
 }
 
 // stopped reports whether the driver is to pull no more. It needs no lock.
 func (d *driver) stopped() bool { return d.halt.Load() }
 
 func (d *driver) sleep() {
-	if d.bell == nil {
-		d.bell = sched.NewBell()
-	}
 	d.asleep, d.inside = true, true
-	d.pool.Sleep(d.bell)
+	d.pool.HandOff()
+	d.pool.Sleep(&d.alarm)
 	d.inside = false
 }
 
 func (d *driver) wake() {
 	d.asleep = false
-	d.pool.Wake(d.bell)
+	d.pool.WakeDriver(&d.alarm)
 }
 
 // answer returns what yield tells the source.
@@ -142,6 +131,7 @@ func (d *driver) stop(cause error) {
 	}
 	d.cause = cause
 	d.halt.Store(true)
+	d.stage.unusual = true
 	for _, u := range d.upstreams {
 		u.interrupt(cause)
 	}
@@ -199,11 +189,11 @@ func (d *driver) unwind() {
 // startClock gives the source its time to return from the pull that it is in.
 func (d *driver) startClock() {
 	d.stopClock()
-	if d.told || d.gone || d.patience < 0 || d.pool.Serial() {
+	if d.told || d.gone || d.stage.sourceWait < 0 || d.pool.Serial() {
 		return
 	}
 	var clock *time.Timer
-	clock = time.AfterFunc(d.patience, func() {
+	clock = time.AfterFunc(d.stage.sourceWait, func() {
 		d.giveUp(func() bool { return d.clock == clock })
 	})
 	d.clock = clock
@@ -234,6 +224,6 @@ func (d *driver) giveUp(current func() bool) {
 		d.startClock()
 	default:
 		d.gone = true
-		d.source.sourceEnded(nil)
+		d.stage.sourceEnded(nil)
 	}
 }

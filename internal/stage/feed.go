@@ -2,101 +2,105 @@ package stage
 
 import (
 	"container/heap"
-	"math"
 
 	"github.com/claypoole/claypoole/internal/fault"
 )
 
-// pull ranges over the source, on the driver and without the lock.
-func (s *stage[T, R]) pull() {
-	values, results := s.values, s.results
-	s.values, s.results = nil, nil
-	if values != nil {
-		values(func(v T) bool { return s.offer(v, nil) })
-	} else {
-		results(s.offer)
-	}
-}
-
-// offer is the source's yield. It takes the lock, and returns once there is room
-// for the next item, or false if there is to be none.
-func (s *stage[T, R]) offer(v T, err error) bool {
-	priority := 0
-	if s.priority != nil && err == nil {
-		var ok bool
-		if priority, ok = s.prioritize(v); !ok {
-			return false
-		}
-	}
+// offer is the source's yield, for the item in the driver's cell or for an error.
+// It takes the lock, and returns once there is room for the next item, or false if
+// there is to be none.
+func (s *stage) offer(err error) bool {
 	s.pool.Lock()
 	s.poll()
+	c := s.driver.cell
+	if err != nil || s.unusual {
+		return s.offerUnusual(c, err)
+	}
+	s.enqueue(c)
+	if !s.hasRoom() {
+		return s.awaitRoom()
+	}
+	s.pool.Unlock()
+	return true
+}
+
+// offerUnusual is the rest of offer for all but a plain item of a running stage.
+func (s *stage) offerUnusual(c *cell, err error) bool {
 	switch {
 	case s.timing == relayed:
-		s.relay(v, err)
+		s.relay(c, err)
 	case err != nil:
-		s.sourceFailed(err)
+		s.sourceFailed(c, err)
 	case s.driver.stopped():
-		s.skip(v)
+		s.skip(c)
 	default:
-		s.enqueue(v, priority)
+		s.enqueue(c)
 	}
 	if s.pool.Serial() {
 		return s.finishHere()
 	}
-	for !s.driver.stopped() && !s.hasRoom() {
-		s.driver.sleep()
+	return s.awaitRoom()
+}
+
+// awaitRoom ends an offer, and releases the lock.
+func (s *stage) awaitRoom() bool {
+	d := &s.driver
+	for !s.hasRoom() && !d.stopped() {
+		d.sleep()
 		s.poll()
 	}
-	more := s.driver.answer()
+	more := d.answer()
 	s.pool.Unlock()
 	return more
 }
 
-// newCell returns a cell for the item just pulled.
-func (s *stage[T, R]) newCell() *cell[T, R] {
-	c := s.cells.get(s)
+// accept counts the driver's cell as pulled. The driver then needs another.
+func (s *stage) accept(c *cell) {
 	c.index = s.pulled
 	s.pulled++
 	if s.ordered {
 		s.pending.push(c)
 	}
-	return c
 }
 
-func (s *stage[T, R]) enqueue(v T, priority int) {
-	c := s.newCell()
-	c.in = v
+func (s *stage) enqueue(c *cell) {
+	s.accept(c)
+	s.driver.cell = s.newCell()
 	s.unfinished++
-	c.rank = s.job.Rank(s.job.Push())
-	if s.priority == nil {
+	c.rank.Ticket = s.job.Push()
+	if s.ranked {
+		s.enqueueRanked(c)
+	} else {
 		s.waiting.arrived.push(c)
-		return
 	}
-	if c.rank.Priority = priority; s.job.AllGranted() {
-		c.rank.Priority = math.MaxInt
-	}
+}
+
+func (s *stage) enqueueRanked(c *cell) {
+	c.rank = s.job.Boost(c.rank)
 	heap.Push(&s.waiting.ranked, c)
 	s.job.Reorder(s.waiting.firstRank())
 }
 
-// prioritize calls the user's ranking, without the lock. A panic there is the
-// item's failure, and the source is told to stop in the ordinary way.
-func (s *stage[T, R]) prioritize(v T) (priority int, ok bool) {
-	s.driver.away = true
-	s.pool.OnPanic().Guard(func() { priority, ok = s.priority(v), true }, func(p *fault.PanicError) {
+// prioritize ranks the driver's cell with the user's function, without the lock.
+// A panic there is the item's failure, and the source is told to stop in the
+// ordinary way.
+func (s *stage) prioritize(priority func() int) (ok bool) {
+	d := &s.driver
+	d.away = true
+	s.pool.OnPanic().Guard(func() { d.cell.rank.Priority, ok = priority(), true }, func(p *fault.PanicError) {
 		s.pool.Lock()
 		defer s.pool.Unlock()
-		s.skip(v)
+		s.skip(d.cell)
 		s.sourcePanicked(p)
-		s.driver.answer()
+		d.tell()
 	})
-	s.driver.away = false
-	return priority, ok
+	d.away = false
+	return ok
 }
 
 // finishHere does, on a serial pool, what the workers and a lazy stage's reader
 // would do with the item just offered. It releases the lock.
-func (s *stage[T, R]) finishHere() bool {
+func (s *stage) finishHere() bool {
 	s.driver.away = true
 	func() {
 		defer s.pool.Unlock()
@@ -113,16 +117,17 @@ func (s *stage[T, R]) finishHere() bool {
 }
 
 // sourceFailed takes an error from the source as the next item's failure.
-func (s *stage[T, R]) sourceFailed(err error) {
+func (s *stage) sourceFailed(c *cell, err error) {
 	switch {
 	case s.driver.stopped():
 	case !s.keepGoing:
-		s.fail(failure[R]{index: s.pulled, err: err})
+		s.fail(failure{index: s.pulled, err: err})
 	case s.timing == effects:
 		s.pulled++
-		s.errs.add(err)
+		s.errs.addFromSource(err)
 	default:
-		c := s.newCell()
+		s.accept(c)
+		s.driver.cell = s.newCell()
 		c.err = err
 		if s.ordered {
 			s.complete(c)
@@ -132,12 +137,13 @@ func (s *stage[T, R]) sourceFailed(err error) {
 	}
 }
 
-func (s *stage[T, R]) sourcePanicked(p *fault.PanicError) {
-	s.fail(failure[R]{index: s.pulled, err: p, panicked: p})
+func (s *stage) sourcePanicked(p *fault.PanicError) {
+	s.fail(failure{index: s.pulled, err: p, panicked: p})
 }
 
-// sourceEnded implements source.
-func (s *stage[T, R]) sourceEnded(p *fault.PanicError) {
+// sourceEnded is called when the source has returned, has panicked, or is given up
+// on. A source that was given up on may still return or panic.
+func (s *stage) sourceEnded(p *fault.PanicError) {
 	if s.poll(); p != nil {
 		s.sourcePanicked(p)
 	}

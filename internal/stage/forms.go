@@ -35,32 +35,29 @@ var (
 
 // Map maps f over seq.
 func Map[T, R any, O ~func(*Options)](form Form, v *sched.View, f func(T) R, seq iter.Seq[T], opts []O) iter.Seq[R] {
-	p := plan[T, R]{Form: form, view: v, parent: context.Background(), plain: f, values: seq}
+	p := newPlan[T, R](context.Background(), form, v)
+	p.plain, p.values = f, seq
 	configure(&p, opts)
-	next := p.stages()
-	return func(yield func(R) bool) { next().read(yield, nil) }
+	if form.timing == eager {
+		return startTyped(&p).readValues
+	}
+	later := p
+	return func(yield func(R) bool) { newTyped(&later).readValues(yield) }
 }
 
 // MapErr maps a fallible f over either kind of source.
 func MapErr[T, R any, S Source[T], O ~func(*Options)](ctx context.Context, form Form, v *sched.View,
 	f func(context.Context, T) (R, error), src S, opts []O,
 ) iter.Seq2[R, error] {
-	p := plan[T, R]{Form: form, view: v, parent: ctx, fallible: f}
+	p := newPlan[T, R](ctx, form, v)
+	p.fallible = f
 	p.values, p.results = split[T](src)
 	configure(&p, opts)
-	next := p.stages()
-	return func(yield func(R, error) bool) { next().read(nil, yield) }
-}
-
-// stages returns what gives each loop its stage: an eager one is started here,
-// once, and any other is made afresh.
-func (p plan[T, R]) stages() func() *stage[T, R] {
-	if p.timing != eager {
-		return func() *stage[T, R] { return newStage(p) }
+	if form.timing == eager {
+		return startTyped(&p).readResults
 	}
-	s := newStage(p)
-	s.start(sched.Identify())
-	return func() *stage[T, R] { return s }
+	later := p
+	return func(yield func(R, error) bool) { newTyped(&later).readResults(yield) }
 }
 
 // Map2 maps f over a sequence of pairs.
@@ -117,13 +114,13 @@ func Do2[A, B any, O ~func(*Options)](v *sched.View, seq iter.Seq2[A, B], body f
 func DoErr[T any, S Source[T], O ~func(*Options)](ctx context.Context, v *sched.View, src S,
 	body func(context.Context, T) error, opts []O,
 ) (err error) {
-	p := plan[T, none]{Form: Form{timing: effects}, view: v, parent: ctx}
+	p := newPlan[T, none](ctx, Form{timing: effects}, v)
 	if body != nil {
 		p.fallible = func(ctx context.Context, v T) (none, error) { return none{}, body(ctx, v) }
 	}
 	p.values, p.results = split[T](src)
 	configure(&p, opts)
-	s := newStage(p)
-	s.read(nil, func(_ none, end error) bool { err = end; return false })
+	s := newTyped(&p)
+	s.read(func(f failure) { err = f.err })
 	return s.errs.join(err)
 }

@@ -15,21 +15,18 @@ type hooks struct {
 	running bool
 }
 
-func (s *stage[T, R]) skip(v T) {
-	if s.onSkip != nil {
-		s.schedule(bind(s.onSkip, v))
+func (s *stage) skip(c *cell) { s.schedule(s.items.dropInput(c)) }
+
+func (s *stage) discard(c *cell) {
+	if call := s.items.dropResult(c); c.err == nil {
+		s.schedule(call)
 	}
 }
 
-func (s *stage[T, R]) discard(c *cell[T, R]) {
-	if r, err := c.takeResult(); err == nil && s.onDiscard != nil {
-		s.schedule(bind(s.onDiscard, r))
+func (s *stage) schedule(call func()) {
+	if call == nil {
+		return
 	}
-}
-
-func bind[V any](hook func(V), v V) func() { return func() { hook(v) } }
-
-func (s *stage[T, R]) schedule(call func()) {
 	s.hooks.due.Push(call)
 	if !s.hooks.running && !s.pool.Serial() {
 		s.hooks.running = true
@@ -38,14 +35,14 @@ func (s *stage[T, R]) schedule(call func()) {
 }
 
 // sweepHere makes a serial stage's calls. It is called without the lock.
-func (s *stage[T, R]) sweepHere() {
+func (s *stage) sweepHere() {
 	if s.pool.Serial() {
 		s.sweep()
 	}
 }
 
 // sweep makes the calls that are due. It is called without the lock.
-func (s *stage[T, R]) sweep() {
+func (s *stage) sweep() {
 	emptied := false
 	defer func() {
 		if !emptied {
@@ -58,7 +55,7 @@ func (s *stage[T, R]) sweep() {
 	emptied = true
 }
 
-func (s *stage[T, R]) nextHook() func() {
+func (s *stage) nextHook() func() {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	if s.hooks.running = s.hooks.due.Front() != nil; s.hooks.running {
@@ -68,7 +65,7 @@ func (s *stage[T, R]) nextHook() func() {
 	return nil
 }
 
-func (s *stage[T, R]) hookPanicked(p *fault.PanicError) {
+func (s *stage) hookPanicked(p *fault.PanicError) {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	if s.panicked == nil {

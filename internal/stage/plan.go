@@ -48,25 +48,41 @@ func split[T any, S Source[T]](src S) (iter.Seq[T], iter.Seq2[T, error]) {
 	return nil, v.Convert(reflect.TypeFor[iter.Seq2[T, error]]()).Interface().(iter.Seq2[T, error])
 }
 
-// A plan is a call of a map or of PDoseq, checked. It does not change, but that a
-// driver takes the source out of its stage's copy.
-type plan[T, R any] struct {
+// settings is the part of a plan that has no types.
+type settings struct {
 	Form
 	view   *sched.View
 	parent context.Context
 
+	bufferOption, backlog       int
+	sourceWait                  time.Duration
+	keepGoing, ranked, discards bool
+}
+
+// A plan is a call of a map or of PDoseq, checked.
+type plan[T, R any] struct {
+	settings
+	funcs[T, R]
+}
+
+// funcs holds the user's functions.
+type funcs[T, R any] struct {
 	// One of each two is set.
 	plain    func(T) R
 	fallible func(context.Context, T) (R, error)
 	values   iter.Seq[T]
 	results  iter.Seq2[T, error]
 
-	bufferOption, backlog int
-	sourceWait            time.Duration
-	keepGoing             bool
-	onSkip                func(T)
-	onDiscard             func(R)
-	priority              func(T) int
+	onSkip    func(T)
+	onDiscard func(R)
+	priority  func(T) int
+}
+
+func newPlan[T, R any](ctx context.Context, form Form, v *sched.View) plan[T, R] {
+	return plan[T, R]{settings: settings{
+		Form: form, view: v, parent: ctx,
+		bufferOption: unset, backlog: unset, sourceWait: defaultSourceWait,
+	}}
 }
 
 // configure checks the arguments in p, and adds the options.
@@ -79,7 +95,6 @@ func configure[T, R any, O ~func(*Options)](p *plan[T, R], opts []O) {
 	if p.values == nil && p.results == nil {
 		fault.Misuse("the source (seq or src) is nil")
 	}
-	p.bufferOption, p.backlog, p.sourceWait = unset, unset, defaultSourceWait
 	if len(opts) == 0 {
 		return
 	}
@@ -110,6 +125,7 @@ func configure[T, R any, O ~func(*Options)](p *plan[T, R], opts []O) {
 	p.onSkip = hook[func(T)]("OnSkip", o.OnSkip)
 	p.onDiscard = hook[func(R)]("OnDiscard", o.OnDiscard)
 	p.priority = hook[func(T) int](priorityBy, o.Priority)
+	p.ranked, p.discards = p.priority != nil, p.onDiscard != nil
 }
 
 // hook returns an option's function, if it was given, as the type that the stage needs.

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"runtime"
 	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/fault"
@@ -9,51 +10,56 @@ import (
 
 // A reader is the state of the loop over a stage. It belongs to the loop's
 // goroutine, and the methods in this file take the lock where they need it.
-type reader[T, R any] struct {
+type reader struct {
 	wait   sched.Wait
 	down   *driver // of the next stage in the chain, if its stop reaches this loop
 	inside bool    // in one of this stage's waits; guarded by the lock
 	begun  atomic.Bool
 
-	// The loop body, in the form's own shape.
-	yieldValue  func(R) bool
-	yieldResult func(R, error) bool
-	broke       bool
+	broke bool // the loop body has returned false
 
 	_ [64]byte // keeps what changes with each item off the workers' cache lines
 
-	batch  chain[T, R] // the cells of the last visit to the lock
-	cursor *cell[T, R] // the first of them not yet delivered
+	batch  chain // the cells of the last visit to the lock
+	cursor *cell // the first of them not yet delivered
 	// progress counts the results delivered. In a lazy stage it counts those asked
 	// for, and so moves when the body returns.
 	progress atomic.Int64
 }
 
-// read runs the loop. One of the two bodies is nil.
-func (s *stage[T, R]) read(yieldValue func(R) bool, yieldResult func(R, error) bool) {
-	if s.reader.begun.Swap(true) {
-		fault.Misuse("the results of an eager map are single-use, and this is a second loop over them: " +
-			"keep them with slices.Collect, or use package lazy to run the map afresh")
-	}
-	s.reader.yieldValue, s.reader.yieldResult = yieldValue, yieldResult
-	if s.timing == lazy {
+// read runs the loop. A failure at its end goes to report, if the form has errors.
+func (s *stage) read(report func(failure)) {
+	var by sched.Caller
+	if s.timing == eager {
+		s.pool.Lock()
+		by = s.job.Identify()
+		s.pool.Unlock()
+	} else {
+		by = sched.Identify()
 		s.reader.progress.Store(1)
 	}
-	by := sched.Identify()
-	s.loop(by, func() bool {
+	s.loop(by, report, func() bool {
 		if s.timing != eager {
 			s.start(by)
 		}
 		for !s.reader.broke && s.refill() {
-			s.deliver()
+			s.items.deliver()
 		}
 		return !s.reader.broke
 	})
 }
 
+// claim panics if the stage has had a loop already.
+func (s *stage) claim() {
+	if s.reader.begun.Swap(true) {
+		fault.Misuse("the results of an eager map are single-use, and this is a second loop over them: " +
+			"keep them with slices.Collect, or use package lazy to run the map afresh")
+	}
+}
+
 // loop runs body as the stage's reader, and then ends the stage, however body
 // ends. body reports whether it has read to the end.
-func (s *stage[T, R]) loop(by sched.Caller, body func() bool) {
+func (s *stage) loop(by sched.Caller, report func(failure), body func() bool) {
 	s.enter(by)
 	var (
 		returned bool
@@ -73,8 +79,8 @@ func (s *stage[T, R]) loop(by sched.Caller, body func() bool) {
 	if body() {
 		switch f := s.conclude(); {
 		case f.err == nil || f.panicked != nil:
-		case s.reader.yieldResult != nil:
-			s.reader.yieldResult(f.value, f.err)
+		case report != nil:
+			report(f)
 		default:
 			unsaid = f.err
 		}
@@ -82,7 +88,7 @@ func (s *stage[T, R]) loop(by sched.Caller, body func() bool) {
 	returned = true
 }
 
-func (s *stage[T, R]) enter(by sched.Caller) {
+func (s *stage) enter(by sched.Caller) {
 	s.reader.wait.Begin(&s.job, by)
 	down := driverOf(by)
 	if down.join(s) {
@@ -100,20 +106,25 @@ func (s *stage[T, R]) enter(by sched.Caller) {
 
 // refill waits for results and takes all that are ready. It reports false if
 // there will be no more.
-func (s *stage[T, R]) refill() bool {
+func (s *stage) refill() bool {
 	s.pool.Lock()
 	defer s.pool.Unlock()
-	for !s.collect() {
-		if s.failureIsDue() || s.quiet() {
+	for yielded := false; !s.collect(); yielded = true {
+		switch {
+		case s.failureIsDue() || s.quiet():
 			return false
+		case !yielded && s.timing == eager && s.pool.Team():
+			// A result is likely soon, and a sleeper would cost its worker a wake-up.
+			s.pool.Without(runtime.Gosched)
+		default:
+			s.await()
 		}
-		s.await()
 	}
 	return true
 }
 
 // await sleeps until the stage has news. It is called with the lock held.
-func (s *stage[T, R]) await() {
+func (s *stage) await() {
 	s.reader.inside = true
 	s.reader.wait.Sleep()
 	s.reader.inside = false
@@ -121,18 +132,18 @@ func (s *stage[T, R]) await() {
 
 // collect trades the last batch for the ready cells, and reports whether there
 // were any. It is called with the lock held.
-func (s *stage[T, R]) collect() bool {
+func (s *stage) collect() bool {
 	s.poll()
 	s.pool.Poll()
 	s.endBatch()
 	r := &s.reader
-	r.batch, s.ready = s.ready, chain[T, R]{}
+	r.batch, s.ready = s.ready, chain{}
 	r.cursor = r.batch.head
 	return r.cursor != nil
 }
 
 // endBatch is called with the lock held.
-func (s *stage[T, R]) endBatch() {
+func (s *stage) endBatch() {
 	r := &s.reader
 	for ; r.cursor != nil; r.cursor = r.cursor.next {
 		s.discard(r.cursor)
@@ -143,48 +154,42 @@ func (s *stage[T, R]) endBatch() {
 			r.batch.pop()
 		}
 	} else if r.batch.head != nil {
-		s.cells.put(r.batch.head, r.batch.tail)
+		s.recycle(r.batch.head, r.batch.tail)
 	}
-	r.batch = chain[T, R]{}
+	r.batch = chain{}
 }
 
-// deliver gives the batch to the loop body, until it breaks or the stage aborts.
-func (s *stage[T, R]) deliver() {
+// take returns the next cell for the loop body, or nil if the batch is done or the
+// stage has aborted. A lazy stage must be told that the body has returned from the
+// one before.
+func (s *stage) take(returned bool) *cell {
 	r := &s.reader
-	for r.cursor != nil && !s.aborted.Load() && s.ctx.ParentCause() == nil {
-		c := r.cursor
-		r.cursor = c.next
-		if s.timing == eager {
-			s.advance()
-		}
-		var more bool
-		if r.yieldValue != nil {
-			v, _ := c.takeResult()
-			more = r.yieldValue(v)
-		} else {
-			more = r.yieldResult(c.takeResult())
-		}
-		if !more {
-			r.broke = true
-			return
-		}
-		if s.timing == lazy {
-			s.advance()
+	c := r.cursor
+	if s.aborted.Load() || s.ctx.Mortal() && s.ctx.ParentCause() != nil {
+		return nil
+	}
+	if s.timing == eager && c != nil || s.timing == lazy && returned {
+		if r.progress.Add(1); s.starved.Load() {
+			s.feedStarved()
 		}
 	}
+	if c != nil {
+		r.cursor = c.next
+	}
+	return c
 }
 
 // deliverReady delivers what is ready, and reports whether the loop goes on.
-func (s *stage[T, R]) deliverReady() bool {
+func (s *stage) deliverReady() bool {
 	s.pool.Lock()
 	s.collect()
 	s.pool.Unlock()
-	s.deliver()
+	s.items.deliver()
 	return !s.reader.broke
 }
 
 // conclude returns the failure that the reader has come to, if there is one.
-func (s *stage[T, R]) conclude() failure[R] {
+func (s *stage) conclude() failure {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	if s.failure.err != nil {
@@ -198,7 +203,7 @@ func (s *stage[T, R]) conclude() failure[R] {
 
 // leave stops what is left of the stage and waits until it is quiet. It returns
 // the panic to be raised, if any.
-func (s *stage[T, R]) leave() *fault.PanicError {
+func (s *stage) leave() *fault.PanicError {
 	r := &s.reader
 	defer r.wait.End()
 	defer r.down.part(s)
@@ -220,5 +225,6 @@ func (s *stage[T, R]) leave() *fault.PanicError {
 	for !s.quiet() {
 		s.await()
 	}
+	s.job.AwaitHired()
 	return s.panicked
 }

@@ -16,22 +16,19 @@ import (
 // iter.Pull would be cheaper, but it cannot time out, it hides the source from the
 // stop, and it kills the process if the source yields with its OS thread locked.
 type Relay[T any] struct {
-	s *stage[T, T]
-	// early is when an item came that nobody was waiting for. Guarded by the lock.
-	early time.Time
+	s *typed[T, T]
 }
 
 // WithRelay calls use with a relay of src, and then ends src. use reports whether
 // it read to the end. If that end was a stop, onStop gets the cause; if onStop is
 // nil, the caller is unwound.
-func WithRelay[T any, S Source[T]](src S, use func(*Relay[T]) bool, onStop func(T, error) bool) {
+func WithRelay[T any, S Source[T]](src S, use func(*Relay[T]) bool, onStop func(cause error)) {
 	by := sched.Identify()
-	r := new(Relay[T])
-	p := plan[T, T]{Form: Form{timing: relayed}, parent: context.Background(), plain: r.arrive}
+	p := newPlan[T, T](context.Background(), Form{timing: relayed}, nil)
+	p.bufferOption = 0
 	p.values, p.results = split[T](src)
-	p.sourceWait = defaultSourceWait
 	if d := driverOf(by); d != nil {
-		p.sourceWait = d.patience
+		p.sourceWait = d.stage.sourceWait
 	}
 	var handler fault.Handler
 	if pool := by.Pool(); pool != nil {
@@ -46,9 +43,19 @@ func WithRelay[T any, S Source[T]](src S, use func(*Relay[T]) bool, onStop func(
 	}
 	p.view = sched.New(1, []func(*sched.Config){func(c *sched.Config) { c.OnPanic = handler }})
 
-	r.s = newStage(p)
-	r.s.driver.by, r.s.reader.yieldResult = by, onStop
-	r.s.loop(by, func() bool { return use(r) })
+	s := newTyped(&p)
+	s.relayed = &relayState{by: by}
+	var report func(failure)
+	if onStop != nil {
+		report = func(f failure) { onStop(f.err) }
+	}
+	s.loop(by, report, func() bool { return use(&Relay[T]{s}) })
+}
+
+// relayState is guarded by the relay's lock.
+type relayState struct {
+	by    sched.Caller
+	early time.Time // when an item came that nobody was waiting for
 }
 
 // unwrapPanic is deferred where no pool is involved. It raises the source's panic
@@ -78,25 +85,24 @@ func (r *Relay[T]) Gather(batch []T, size int, maxWait time.Duration) (_ []T, mo
 	for len(batch) < size {
 		c := s.reader.cursor
 		if c == nil {
-			if got, more := r.refill(size-len(batch), maxWait, &deadline); !got {
+			if got, more := s.fetch(size-len(batch), maxWait, &deadline); !got {
 				return batch, more, nil
 			}
 			continue
 		}
 		s.reader.cursor = c.next
-		v, err := c.takeResult()
-		if err != nil {
+		if err := take(&c.err); err != nil {
 			return batch, true, err
 		}
-		batch = append(batch, v)
+		batch = append(batch, take(&s.item(c).in))
 	}
 	return batch, true, nil
 }
 
-// refill asks for up to n items and waits for some. The first to come sets the
+// fetch asks for up to n items and waits for some. The first to come sets the
 // deadline. It takes the lock.
-func (r *Relay[T]) refill(n int, maxWait time.Duration, deadline *time.Time) (got, more bool) {
-	s := r.s
+func (s *stage) fetch(n int, maxWait time.Duration, deadline *time.Time) (got, more bool) {
+	r := s.relayed
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	for !s.collect() {
@@ -108,7 +114,11 @@ func (r *Relay[T]) refill(n int, maxWait time.Duration, deadline *time.Time) (go
 			s.await()
 		case time.Until(*deadline) > 0:
 			s.demand(n)
-			alarm := time.AfterFunc(time.Until(*deadline), s.reader.wait.Bell().Ring)
+			alarm := time.AfterFunc(time.Until(*deadline), func() {
+				s.pool.Lock()
+				defer s.pool.Unlock()
+				s.job.Notify()
+			})
 			s.await()
 			alarm.Stop()
 		default:
@@ -125,21 +135,15 @@ func (r *Relay[T]) refill(n int, maxWait time.Duration, deadline *time.Time) (go
 	return true, true
 }
 
-// arrive stands where a map has its task, but is called under the lock.
-func (r *Relay[T]) arrive(v T) T {
-	if r.s.pulled > r.s.seen {
-		r.early = time.Now()
-	}
-	return v
-}
-
 // relay makes an item ready as it is pulled. After an error the source waits, in
 // case the reader leaves.
-func (s *stage[T, R]) relay(v T, err error) {
-	c := s.newCell()
-	if c.err = err; err == nil {
-		c.out = s.plain(v)
-	} else {
+func (s *stage) relay(c *cell, err error) {
+	s.accept(c)
+	s.driver.cell = s.newCell()
+	if s.pulled > s.seen && err == nil {
+		s.relayed.early = time.Now()
+	}
+	if c.err = err; err != nil {
 		s.demand(0)
 	}
 	s.ready.push(c)
@@ -147,7 +151,7 @@ func (s *stage[T, R]) relay(v T, err error) {
 }
 
 // demand lets the source give n more items.
-func (s *stage[T, R]) demand(n int) {
+func (s *stage) demand(n int) {
 	s.seen = s.pulled + min(int64(n), 1<<62)
 	s.reader.progress.Store(s.seen)
 	s.startRelay()
@@ -156,9 +160,9 @@ func (s *stage[T, R]) demand(n int) {
 
 // startRelay starts the driver at the first demand, or at a stop, which must reach
 // a stage behind the source.
-func (s *stage[T, R]) startRelay() {
-	if !s.relaying {
-		s.relaying = true
-		go s.drive()
+func (s *stage) startRelay() {
+	if !s.driver.started {
+		s.enlistDriver(s.relayed.by)
+		go s.driver.agent.Run()
 	}
 }

@@ -8,25 +8,47 @@ import (
 )
 
 // Run implements sched.Work.
-func (s *stage[T, R]) Run(w *sched.Worker) {
+func (s *stage) Run(w *sched.Worker) {
+	if c := s.begin(w); c != nil {
+		s.items.work(w, c)
+	}
+}
+
+// begin starts the first waiting task, and releases the lock for it to run. If the
+// stage turns out to be cancelled, it keeps the lock and returns nil.
+func (s *stage) begin(w *sched.Worker) *cell {
 	if s.poll(); s.halted {
-		return
+		return nil
 	}
 	c := s.waiting.pop()
 	w.Begin(c, s.waiting.firstRank())
 	s.nudge()
 	w.Leave()
-	var err error
-	if s.plain != nil {
-		c.out = s.plain(c.takeInput())
-	} else {
-		c.out, err = s.fallible(&s.ctx, c.takeInput())
-	}
-	w.End(err)
+	return c
 }
 
+// next takes the lock and settles the task that has run. If the worker's next task
+// is this stage's too, it begins that.
+func (s *stage) next(w *sched.Worker, done *cell, err error) *cell {
+	w.Return()
+	s.poll()
+	if c := s.waiting.arrived.head; c != nil && err == nil && !s.fraught() && w.Renew(c, c.next.ticket()) {
+		s.waiting.arrived.pop()
+		s.unfinished--
+		s.complete(done)
+		s.nudge()
+		w.Leave()
+		return c
+	}
+	w.End(err)
+	return nil
+}
+
+// fraught reports whether a task that succeeds has more to do than complete.
+func (s *stage) fraught() bool { return s.failure.err != nil || len(s.fences) > 0 }
+
 // Settle implements sched.Task.
-func (c *cell[T, R]) Settle(err error, p *fault.PanicError) {
+func (c *cell) Settle(err error, p *fault.PanicError) {
 	s := c.stage
 	s.unfinished--
 	if err == nil {
@@ -45,12 +67,12 @@ func (c *cell[T, R]) Settle(err error, p *fault.PanicError) {
 }
 
 // complete sends a finished cell on its way to the reader.
-func (s *stage[T, R]) complete(c *cell[T, R]) {
+func (s *stage) complete(c *cell) {
 	switch {
 	case s.halted:
 		s.discard(c)
 	case s.timing == effects:
-		s.cells.put(c, c)
+		s.recycle(c, c)
 	case !s.ordered:
 		s.ready.push(c)
 		s.job.Notify()
@@ -64,11 +86,10 @@ func (s *stage[T, R]) complete(c *cell[T, R]) {
 	}
 }
 
-func (s *stage[T, R]) taskFailed(c *cell[T, R], err error, p *fault.PanicError) {
+func (s *stage) taskFailed(c *cell, err error, p *fault.PanicError) {
 	s.poll() // err may be only an echo of the caller's context
 	if !s.keepGoing || p != nil {
-		value, _ := c.takeResult()
-		s.fail(failure[R]{index: c.index, value: value, err: err, panicked: p})
+		s.fail(failure{index: c.index, cell: c, err: err, panicked: p})
 		if !s.ordered {
 			s.halt()
 		}
@@ -89,19 +110,19 @@ func (s *stage[T, R]) taskFailed(c *cell[T, R], err error, p *fault.PanicError) 
 // A fence holds an error of the source back, in an unordered stage that goes on
 // after errors, until the items before it are done. A reader that leaves on such
 // an error then loses none of them.
-type fence[T, R any] struct {
-	cell  *cell[T, R]
+type fence struct {
+	cell  *cell
 	ahead int64 // unfinished tasks between the fence before and this one
 }
 
-func (s *stage[T, R]) raiseFence(c *cell[T, R]) {
+func (s *stage) raiseFence(c *cell) {
 	ahead := s.unfinished - s.fenced
 	s.fenced = s.unfinished
-	s.fences = append(s.fences, fence[T, R]{c, ahead})
+	s.fences = append(s.fences, fence{c, ahead})
 	s.dropFences()
 }
 
-func (s *stage[T, R]) passFence(index int64) {
+func (s *stage) passFence(index int64) {
 	i := sort.Search(len(s.fences), func(i int) bool { return s.fences[i].cell.index > index })
 	if i < len(s.fences) {
 		s.fences[i].ahead--
@@ -110,7 +131,7 @@ func (s *stage[T, R]) passFence(index int64) {
 	}
 }
 
-func (s *stage[T, R]) dropFences() {
+func (s *stage) dropFences() {
 	for len(s.fences) > 0 && s.fences[0].ahead == 0 {
 		s.complete(s.fences[0].cell)
 		s.fences = s.fences[1:]

@@ -15,12 +15,13 @@ import (
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
-// A stage is one run of a plan.
+// A stage is one run of a plan: all of it that does not depend on the types of the
+// items. Kept apart from those, it is compiled once and its small calls are inlined.
 //
 // Its state is guarded by its pool's lock, and a method is called with that lock
 // held unless its comment says otherwise. Invariants:
 //
-//   - A cell goes from free to waiting, to a worker, to ready, to the reader's
+//   - A cell goes from free to the driver, to waiting, to a worker, to ready, to the reader's
 //     batch and back to free. In an ordered stage it is also in pending from its
 //     pull until it, and every cell before it, is done.
 //   - Every pulled item ends in one of four ways: its result is delivered or
@@ -30,89 +31,108 @@ import (
 //     also drops the results that are ready. All three leave a failure, so the
 //     reader cannot take them for a clean end.
 //   - The job is open from the start until the stage is quiet.
-type stage[T, R any] struct {
+type stage struct {
 	job    sched.Job
 	pool   *sched.Pool
 	driver driver
 	buffer
 
-	cells   store[T, R]
-	waiting line[T, R]
-	pending order[T, R]
-	ready   chain[T, R]
-	fences  []fence[T, R]
+	free    *cell // a stack
+	slab    int   // how many cells were made last
+	waiting line
+	pending order
+	ready   chain
+	fences  []fence
 	fenced  int64 // the sum of their ahead counts
 
-	failure  failure[R]
+	failure  failure
+	unusual  bool
 	halted   bool
 	panicked *fault.PanicError // the first; it is raised as the loop is left
-	errs     tally             // of a side-effect stage that goes on after errors
+	errs     *tally            // of a side-effect stage that goes on after errors
 	hooks    hooks
-	reading  bool // the loop has begun, and is not over
-	relaying bool // a relay's driver has been started
+	relayed  *relayState // nil unless this is a relay
+	reading  bool        // the loop has begun, and is not over
 
 	// These need no lock.
-	plan[T, R]
+	settings
+	items   items
 	ctx     taskctx.Context
 	aborted atomic.Bool // written under the lock
-	reader  reader[T, R]
+	reader  reader
 }
 
-// newStage needs no lock.
-func newStage[T, R any](p plan[T, R]) *stage[T, R] {
-	s := &stage[T, R]{plan: p, pool: p.view.Pool()}
-	s.job.Init(p.view, s)
-	s.ctx.Init(p.parent)
-	s.driver.init(s, s.pool, p.sourceWait)
-	return s
+// items is the half of a stage that knows the types of its items and results.
+type items interface {
+	// pull ranges over the source, and offers each item. The lock is not held.
+	pull()
+	// work runs the cell that begin returned, and those that next returns.
+	work(*sched.Worker, *cell)
+	// deliver gives the reader's batch to the loop body. The lock is not held.
+	deliver()
+	// makeCells puts n new cells in the store.
+	makeCells(n int)
+	// dropInput and dropResult empty a cell, and return the hook's call, if any.
+	dropInput(*cell) func()
+	dropResult(*cell) func()
 }
 
-// open asks the pool to accept the stage.
-func (s *stage[T, R]) open(by sched.Caller) {
-	s.driver.by = by
-	s.Resized()
-	if err := s.pool.AdmitStream(by); err != nil {
-		s.abort(err)
-		return
+// init needs no lock.
+func (s *stage) init(set settings, it items) {
+	s.settings, s.items, s.pool = set, it, set.view.Pool()
+	s.job.Init(set.view, s)
+	s.unusual = set.ranked || set.timing == relayed || s.pool.Serial()
+	if set.timing == effects && set.keepGoing {
+		s.errs = new(tally)
 	}
-	s.job.OpenStream()
-	s.ctx.Follow(s)
-	s.poll()
+	s.ctx.Init(set.parent)
+	s.driver.stage, s.driver.pool = s, s.pool
 }
 
-// start opens the stage and runs its driver. It takes the lock.
+// start asks the pool to accept the stage, and runs its driver. It takes the lock.
 //
 // The source is called even if the stage has ended already: only a loop over an
 // earlier stage can stop that stage, and the source may be such a loop.
-func (s *stage[T, R]) start(by sched.Caller) {
+func (s *stage) start(by sched.Caller) {
 	s.pool.Lock()
-	s.open(by)
+	s.Resized()
+	if err := s.pool.AdmitStream(by); err != nil {
+		s.abort(err)
+	} else {
+		s.job.OpenStream()
+		s.ctx.Follow(s)
+		s.poll()
+	}
+	s.enlistDriver(by)
 	s.pool.Unlock()
 	if s.pool.Serial() {
 		defer s.sweepHere()
-		s.drive()
+		s.driver.agent.Run()
 	} else {
-		go s.drive()
+		go s.driver.agent.Run()
 	}
 }
 
-// drive is the driver's life. It is called without the lock.
-func (s *stage[T, R]) drive() { s.job.Drive(&s.driver, s.driver.by) }
+func (s *stage) enlistDriver(by sched.Caller) {
+	s.driver.started = true
+	s.driver.agent.Enlist(&s.job, &s.driver, by)
+	s.driver.cell = s.newCell()
+}
 
 // quiet reports whether none of the user's code runs for the stage, or will.
 // A source that was given up on does not count.
-func (s *stage[T, R]) quiet() bool {
+func (s *stage) quiet() bool {
 	return s.driver.gone && s.job.Idle() && !s.hooks.running
 }
 
 // review closes the stage once it is quiet.
-func (s *stage[T, R]) review() {
+func (s *stage) review() {
 	if !s.quiet() {
 		return
 	}
 	s.job.Close()
 	s.job.Notify()
-	owesDiscards := s.onDiscard != nil && s.ready.head != nil
+	owesDiscards := s.discards && s.ready.head != nil
 	if !s.reading && !owesDiscards {
 		s.ctx.Release()
 	}

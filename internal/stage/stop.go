@@ -11,16 +11,16 @@ import (
 var errLeft = context.Canceled
 
 // A failure is what the reader gets in place of a clean end.
-type failure[R any] struct {
+type failure struct {
 	err      error // nil if there is none
 	panicked *fault.PanicError
 	index    int64
-	value    R
+	cell     *cell // of a task that failed, with the value that it returned
 }
 
 // fail stops the driver, and skips the tasks that come after the failed item.
 // Those before it go on, and if one of them fails too, it takes f's place.
-func (s *stage[T, R]) fail(f failure[R]) {
+func (s *stage) fail(f failure) {
 	if s.panicked == nil {
 		s.panicked = f.panicked
 	}
@@ -34,7 +34,7 @@ func (s *stage[T, R]) fail(f failure[R]) {
 }
 
 // failureIsDue reports whether a failure has nothing but the ready cells before it.
-func (s *stage[T, R]) failureIsDue() bool {
+func (s *stage) failureIsDue() bool {
 	switch {
 	case s.failure.err == nil:
 		return false
@@ -47,7 +47,7 @@ func (s *stage[T, R]) failureIsDue() bool {
 }
 
 // halt makes the failure final: it skips and cancels every task.
-func (s *stage[T, R]) halt() {
+func (s *stage) halt() {
 	if s.halted {
 		return
 	}
@@ -65,12 +65,12 @@ func (s *stage[T, R]) halt() {
 
 // abort halts the stage and drops its results. If the stage has halted already,
 // the first cause stands.
-func (s *stage[T, R]) abort(cause error) {
+func (s *stage) abort(cause error) {
 	if s.aborted.Load() {
 		return
 	}
 	if !s.halted {
-		s.failure = failure[R]{err: cause}
+		s.failure = failure{err: cause}
 		s.halt()
 	}
 	if s.timing == relayed {
@@ -85,39 +85,39 @@ func (s *stage[T, R]) abort(cause error) {
 }
 
 // Abort implements sched.Work.
-func (s *stage[T, R]) Abort(cause error) {
+func (s *stage) Abort(cause error) {
 	s.poll()
 	s.abort(cause)
 }
 
 // poll aborts the stage if the caller's context has ended. ParentEnded would do
 // so soon, but nothing may start or be delivered meanwhile.
-func (s *stage[T, R]) poll() {
+func (s *stage) poll() {
 	if s.ctx.Mortal() {
 		s.pollContext()
 	}
 }
 
-func (s *stage[T, R]) pollContext() {
+func (s *stage) pollContext() {
 	if cause := s.ctx.ParentCause(); cause != nil {
 		s.abort(cause)
 	}
 }
 
 // ParentEnded implements taskctx.Owner. It takes the lock.
-func (s *stage[T, R]) ParentEnded() { s.abortFromOutside(s.ctx.ParentCause()) }
+func (s *stage) ParentEnded() { s.abortFromOutside(s.ctx.ParentCause()) }
 
-func (s *stage[T, R]) abortFromOutside(cause error) {
+func (s *stage) abortFromOutside(cause error) {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	s.Abort(cause)
 }
 
 // interrupt implements upstream. The caller holds a lock, perhaps this one.
-func (s *stage[T, R]) interrupt(cause error) { go s.abortFromOutside(cause) }
+func (s *stage) interrupt(cause error) { go s.abortFromOutside(cause) }
 
 // outwait implements upstream. It takes the lock.
-func (s *stage[T, R]) outwait() (inside bool) {
+func (s *stage) outwait() (inside bool) {
 	s.job.WaitUntil(func() bool {
 		inside = inside || s.reader.inside
 		return s.quiet()
@@ -126,15 +126,15 @@ func (s *stage[T, R]) outwait() (inside bool) {
 }
 
 // skipFrom skips the waiting tasks from this index on.
-func (s *stage[T, R]) skipFrom(index int64) {
+func (s *stage) skipFrom(index int64) {
 	all, n := s.waiting, 0
-	s.waiting = line[T, R]{}
+	s.waiting = line{}
 	for c := all.pop(); c != nil; c = all.pop() {
 		switch {
 		case c.index >= index:
-			s.skip(c.takeInput())
+			s.skip(c)
 			n++
-		case s.priority == nil:
+		case !s.ranked:
 			s.waiting.arrived.push(c)
 		default:
 			heap.Push(&s.waiting.ranked, c)

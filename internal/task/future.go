@@ -74,6 +74,7 @@ func (f *Future[R]) Run(w *sched.Worker) {
 	w.Leave()
 	var err error
 	f.value, err = f.task.call(&f.ctx)
+	w.Return()
 	w.End(err)
 }
 

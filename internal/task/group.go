@@ -86,6 +86,7 @@ func (g *Group[R]) Run(w *sched.Worker) {
 	w.Begin(g, g.job.Rank(g.tasks.Front().ticket))
 	w.Leave()
 	r, err := m.task.call(&g.ctx)
+	w.Return()
 	w.End(err)
 	if err == nil {
 		g.results[i] = r // the lock is still held, so no waiter has looked
