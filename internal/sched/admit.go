@@ -48,7 +48,7 @@ func (p *Pool) counted(refusal error) error {
 
 func (p *Pool) admitSlowly(ctx context.Context, wait bool) error {
 	var c Caller
-	if wait || p.stopped() {
+	if p.stopped() || wait && p.root.running > 0 {
 		p.Without(func() { c = Identify() })
 	}
 	me := &submitter{}
@@ -84,7 +84,10 @@ func (p *Pool) admitSlowly(ctx context.Context, wait bool) error {
 // work may start more, since it may be unable to finish otherwise.
 func (p *Pool) refusal(c Caller) error {
 	for ; p != nil; p = p.parent {
-		if p.stopping && (p.cause != nil || !c.relatedTo(p)) {
+		if p.cause != nil {
+			return p.cause
+		}
+		if p.stopping && !c.relatedTo(p) {
 			return fault.ErrPoolStopped
 		}
 	}

@@ -12,11 +12,12 @@
 //
 // # Sleeping and waking
 //
-// Every goroutine that sleeps here does so on its own [Bell]. Under the lock it
-// finds that it cannot go on and leaves its bell where the change that it needs
-// will ring it; then it unlocks and sleeps. A bell remembers a ring, so one that
-// comes between the unlock and the sleep is not lost. A sleeper looks again on
-// waking, so a stale ring does no harm.
+// A goroutine that cannot go on finds that out under the lock, leaves word where the
+// change that it needs will be made, and sleeps. Most sleep on a sync.Cond, which
+// joins the sleepers before the lock is released; those who wait for several things
+// use a bell, which remembers a ring. Either way a wake-up that comes between the
+// unlock and the sleep is not lost. A sleeper looks again on waking, so a stale
+// wake-up does no harm.
 //
 // Workers are woken one at a time, because hand-offs between goroutines cost far
 // more than the rest. The invariant, whenever the lock is free, is:
@@ -24,10 +25,12 @@
 //	if a task could start, a worker is on its way to the queue.
 //
 // Whatever lets a task start (a push, a slot given back, a resize) calls dispatch,
-// which sends for a worker unless one is on its way. That worker clears the flag
-// under the lock, takes a task and calls dispatch in turn. The bad interleaving
-// would be a push that sees the flag set by a worker that has already looked at
-// the queue; it cannot happen, since the worker clears the flag and looks without
-// letting go of the lock. For the same reason a worker that ends a task need not
-// dispatch: it looks at the queue itself before it unlocks.
+// which sends for a worker unless coming says that one is on its way. That worker
+// lowers the count, takes a task and calls dispatch in turn. The bad interleaving
+// would be a push that counts on a worker that has already looked at the queue; it
+// cannot happen, since the worker lowers the count and looks without letting go of
+// the lock. For the same reason a worker that ends a task need not dispatch: it looks
+// at the queue itself before it unlocks.
+//
+// pace.go tunes who runs when, and wait.go lets a task wait on its own pool.
 package sched

@@ -145,7 +145,7 @@ func (p *pace) beatsSolo(tasks uint64, took time.Duration) bool {
 // are sent for. Each round needs tasks to have ended, so it cannot outlast them.
 func (t *tree) standBy() {
 	late := t.root.succeeded-t.summonedAt >= lateTasks && t.root.succeeded >= warmUpTasks
-	if !late || t.team.Load() || t.coming > 1 || t.streams+t.root.ready == 0 {
+	if !late || t.team.Load() || t.coming > 1 || t.streams == 0 {
 		return
 	}
 	for rounds := firstStandBy; ; rounds = min(2*rounds, longestStandBy) {

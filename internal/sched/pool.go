@@ -45,6 +45,7 @@ type Pool struct {
 	busy     list.List[Pool]
 	busyLink list.Link[Pool]
 	blocked  list.List[submitter]
+	lanes    lanes
 	life
 
 	// These do not change.
@@ -61,7 +62,7 @@ func newPool[O ~func(*Config)](parent *Pool, size int, opts []O) (p *Pool) {
 	fault.AtLeast("size", size, 1)
 	if parent == nil {
 		t := new(tree)
-		p = &t.root
+		p, t.hire = &t.root, func() { t.newWorker().start() }
 		p.tree, p.config = t, Config{QueueSize: Unlimited, OnPanic: fault.Log}
 	} else {
 		p = &Pool{tree: parent.tree, parent: parent, config: parent.config, mortal: parent.mortal}

@@ -1,6 +1,9 @@
 package sched
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // A tree is what a root pool and its subpools share.
 //
@@ -16,33 +19,23 @@ type tree struct {
 	watched  bool   // watchers or crowded may have entries
 	root     Pool
 
-	// Wake-ups wait for Unlock, since one can cost a system call.
-	wake [4]wakeUp
+	// Wake-ups wait for Unlock, since one can cost a system call. Nil stands for a
+	// new worker.
+	wake [4]*sync.Cond
 	pace
 
 	streams  int        // open jobs that will bring more tasks
 	parked   *Worker    // the top of a stack of idle workers
-	spare    *Worker    // the record of one that has left, for the next
 	hired    int        // workers whose goroutines have yet to run
 	started  *sync.Cond // woken when one of them does
 	enlisted int        // this tree's workers in the global count
 
 	watchers bells   // rung when slots are taken, given back or resized
 	crowded  []*Pool // those with submitters waiting for room
-}
 
-// A wakeUp is for those who sleep on cond, or else for a new worker.
-type wakeUp struct {
-	cond *sync.Cond
-	hire func()
-}
-
-func (u wakeUp) do() {
-	if u.cond != nil {
-		u.cond.Broadcast()
-	} else {
-		go u.hire()
-	}
+	// These need no lock.
+	hire  func()                 // an ordinary worker's goroutine
+	spare atomic.Pointer[Worker] // the record of the last worker to leave
 }
 
 // Lock takes the tree's lock.
@@ -62,19 +55,22 @@ func (t *tree) Unlock() {
 }
 
 func (t *tree) unlockAndWake() {
-	n, first := t.due, t.wake[0]
-	t.due, t.driverDue, t.wake[0] = 0, false, wakeUp{}
-	if n == 1 {
-		t.mu.Unlock()
-		first.do()
-		return
+	wake, n := t.wake, t.due
+	t.due, t.driverDue = 0, false
+	for i := range n {
+		t.wake[i] = nil
 	}
-	wake := t.wake
-	clear(t.wake[:])
 	t.mu.Unlock()
-	first.do()
-	for _, u := range wake[1:n] {
-		u.do()
+	for _, c := range wake[:n] {
+		t.wakeNow(c)
+	}
+}
+
+func (t *tree) wakeNow(c *sync.Cond) {
+	if c != nil {
+		c.Broadcast()
+	} else {
+		go t.hire()
 	}
 }
 
@@ -90,14 +86,12 @@ func (t *tree) Without(f func()) {
 func (t *tree) Serial() bool { return t.serial }
 
 // Wake wakes those who sleep on c, once the lock is released.
-func (t *tree) Wake(c *sync.Cond) { t.later(wakeUp{cond: c}) }
-
-func (t *tree) later(u wakeUp) {
+func (t *tree) Wake(c *sync.Cond) {
 	if int(t.due) == len(t.wake) {
-		u.do()
+		t.wakeNow(c)
 		return
 	}
-	t.wake[t.due] = u
+	t.wake[t.due] = c
 	t.due++
 }
 
@@ -141,7 +135,7 @@ func (t *tree) summon() {
 		w.rouse(wanted)
 	} else {
 		t.hired++
-		t.later(wakeUp{hire: t.newWorker().starter})
+		t.Wake(nil)
 	}
 }
 

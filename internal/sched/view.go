@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/fifo"
 )
 
 // A View is a pool and a priority. The public Pool type is defined on it, so its
@@ -13,7 +12,6 @@ import (
 type View struct {
 	pool     *Pool
 	priority int
-	lane     *lane // guarded by the lock; made by the first Go
 }
 
 // New returns a view of a new root pool.
@@ -55,53 +53,9 @@ func (v *View) Go(task func(), wait bool) error {
 	if err := p.Admit(context.Background(), wait); err != nil {
 		return err
 	}
-	if v.lane == nil {
-		v.lane = new(lane)
-		v.lane.job.Init(v, v.lane)
-	}
-	l := v.lane
+	l := p.lanes.get(v)
 	l.job.Open()
 	l.tasks.Push(laneTask{task, l.job.Push()})
 	l.job.RunHere()
 	return nil
-}
-
-// A lane is the Work that holds the tasks given to Go through one view.
-type lane struct {
-	job   Job
-	tasks fifo.Queue[laneTask]
-}
-
-type laneTask struct {
-	run    func()
-	ticket Ticket
-}
-
-func (l *lane) Run(w *Worker) {
-	task := l.tasks.Pop()
-	w.Begin(l, l.job.Rank(l.tasks.Front().ticket))
-	for {
-		w.Leave()
-		task.run()
-		w.Return()
-		if l.job.waiting == 0 || !w.Renew(l, l.tasks.Second().ticket) {
-			w.End(nil)
-			return
-		}
-		task = l.tasks.Pop()
-	}
-}
-
-func (l *lane) Settle(error, *fault.PanicError) { l.closeIfIdle() }
-
-func (l *lane) Abort(error) {
-	l.tasks = fifo.Queue[laneTask]{}
-	l.job.Skip(l.job.waiting)
-	l.closeIfIdle()
-}
-
-func (l *lane) closeIfIdle() {
-	if l.job.Idle() {
-		l.job.Close()
-	}
 }

@@ -65,9 +65,10 @@ func (j *Job) ringHelpers() {
 
 // A Wait is one goroutine's wait for a job: a loop, or a call of Wait.
 type Wait struct {
-	job    *Job
-	caller Caller
-	bell   bell
+	job     *Job
+	caller  Caller
+	bell    bell
+	standIn *standIn
 }
 
 // Begin starts c's wait for j. It is called without the lock.
@@ -84,6 +85,9 @@ func (w *Wait) Begin(j *Job, c Caller) {
 
 // End ends the wait. It is called without the lock.
 func (w *Wait) End() {
+	if w.standIn != nil {
+		close(w.standIn.jobs)
+	}
 	if outer := w.caller.job; outer != nil {
 		outer.pool.Lock()
 		defer outer.pool.Unlock()
@@ -110,15 +114,38 @@ func (w *Wait) Sleep() {
 		<-w.bell
 		return
 	}
-	left := make(chan struct{})
-	go func() {
-		defer close(left)
-		(&Worker{tree: j.pool.tree, only: j, until: w.bell, loan: w.caller.held}).start()
-	}()
-	<-left
+	w.lend(j)
 	select {
 	case <-w.bell:
 	default:
+	}
+}
+
+// A standIn is the goroutine that a waiter lends its slots to. It stays until the
+// wait ends, as a loop needs it for every result.
+type standIn struct {
+	jobs chan *Job
+	done chan bool // false if the goroutine has ended
+}
+
+// lend returns when the stand-in has left j. It is called without the lock.
+func (w *Wait) lend(j *Job) {
+	if w.standIn == nil {
+		s := &standIn{make(chan *Job), make(chan bool)}
+		w.standIn = s
+		go s.serve(&Worker{tree: j.pool.tree, until: w.bell, loan: w.caller.held})
+	}
+	w.standIn.jobs <- j
+	if alive := <-w.standIn.done; !alive {
+		w.standIn = nil
+	}
+}
+
+func (s *standIn) serve(w *Worker) {
+	defer close(s.done)
+	for w.only = range s.jobs {
+		w.start()
+		s.done <- true
 	}
 }
 

@@ -22,7 +22,6 @@ type Worker struct {
 	task     Task  // the running one
 	labelled *Pool // whose pprof labels the goroutine has
 	timed    bool
-	starter  func() // start, bound once
 	began    time.Duration
 
 	only  *Job    // nil for an ordinary worker
@@ -44,14 +43,12 @@ const (
 )
 
 // newWorker reuses the record of the last worker to leave, since a pool that is
-// given one task at a time starts a worker for each.
+// given one task at a time starts a worker for each. It needs no lock.
 func (t *tree) newWorker() *Worker {
-	w := t.spare
-	if t.spare = nil; w == nil {
-		w = &Worker{tree: t}
-		w.starter = w.start
+	if w := t.spare.Swap(nil); w != nil {
+		return w
 	}
-	return w
+	return &Worker{tree: t}
 }
 
 // RunHere runs the job's waiting task on the calling goroutine if the tree is
@@ -102,7 +99,8 @@ func (w *Worker) leaveTree() {
 	w.discharge()
 	if w.until == nil {
 		clear(w.loan)
-		w.job, w.labelled, w.only, w.loan, t.spare = nil, nil, nil, w.loan[:0], w
+		w.job, w.labelled, w.only, w.loan = nil, nil, nil, w.loan[:0]
+		t.spare.Store(w)
 	}
 	t.Unlock()
 }

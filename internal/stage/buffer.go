@@ -13,7 +13,7 @@ const (
 	minBacklog = 256 // enough for long-tailed task times; 64 is not
 )
 
-// A buffer decides whether the driver may pull. There are two limits:
+// limits and flow are the buffer: they decide whether the driver may pull.
 //
 //	unfinished        < places   eager and side-effect stages
 //	pulled - progress < window   eager and lazy stages
@@ -21,14 +21,16 @@ const (
 // The reader moves progress without the lock. So that a driver cannot sleep
 // through that, it sets starved and then reads progress again, while the reader
 // writes progress and then reads starved: one of them sees the other's write.
-type buffer struct {
+type limits struct {
 	places, window int64
 	low            int // the driver is left asleep while more tasks than this wait
 	keep           int // the longest batch whose cells are worth reusing
+	starved        atomic.Bool
+}
 
+type flow struct {
 	pulled, unfinished int64
 	seen               int64 // a past value of progress
-	starved            atomic.Bool
 }
 
 // Resized implements sched.Stream. It works out the limits.
@@ -100,7 +102,8 @@ func (s *stage) readerMoved() bool {
 }
 
 // nudge wakes the driver if it has room and the workers are about to run out.
-// Waking it for every free place would cost a hand-off for every item.
+// Waking it for every free place would cost a hand-off for every item. A worker that
+// runs solo lets them run out altogether, as it and the driver take turns.
 func (s *stage) nudge() {
 	if s.job.Waiting() <= s.low && s.driver.asleep {
 		s.wakeIfRoom()

@@ -35,11 +35,11 @@ type upstream interface {
 //
 // The fields are guarded by the pool's lock, unless marked.
 type driver struct {
-	asleep  bool // and not yet rung
+	asleep  bool // and not yet woken
 	inside  bool // in sleep
-	told    bool
-	gone    bool // returned, or given up on
 	started bool
+	told    bool // the source knows of the stop
+	gone    bool // returned, or given up on
 	alarm   sync.Cond
 
 	halt  atomic.Bool // set under the lock, after cause
@@ -89,8 +89,7 @@ func (d *driver) end(p *fault.PanicError) {
 	d.pool.Lock()
 	defer d.pool.Unlock()
 	d.tell()
-	d.halt.Store(true)
-	d.stage.unusual = true
+	d.setStopped()
 	d.gone = true
 	d.agent.Discharge()
 	d.stage.sourceEnded(p)
@@ -98,6 +97,11 @@ func (d *driver) end(p *fault.PanicError) {
 
 // stopped reports whether the driver is to pull no more. It needs no lock.
 func (d *driver) stopped() bool { return d.halt.Load() }
+
+func (d *driver) setStopped() {
+	d.halt.Store(true)
+	d.stage.unusual = true
+}
 
 func (d *driver) sleep() {
 	d.asleep, d.inside = true, true
@@ -130,8 +134,7 @@ func (d *driver) stop(cause error) {
 		return
 	}
 	d.cause = cause
-	d.halt.Store(true)
-	d.stage.unusual = true
+	d.setStopped()
 	for _, u := range d.upstreams {
 		u.interrupt(cause)
 	}
@@ -184,46 +187,4 @@ func (d *driver) unwind() {
 		panic(errUnwind)
 	}
 	runtime.Goexit()
-}
-
-// startClock gives the source its time to return from the pull that it is in.
-func (d *driver) startClock() {
-	d.stopClock()
-	if d.told || d.gone || d.stage.sourceWait < 0 || d.pool.Serial() {
-		return
-	}
-	var clock *time.Timer
-	clock = time.AfterFunc(d.stage.sourceWait, func() {
-		d.giveUp(func() bool { return d.clock == clock })
-	})
-	d.clock = clock
-}
-
-func (d *driver) stopClock() {
-	if d.clock != nil {
-		d.clock.Stop()
-		d.clock = nil
-	}
-}
-
-// giveUp ends the wait for a stuck source, if its clock is still current once the
-// stages before it are quiet. It takes the lock.
-func (d *driver) giveUp(current func() bool) {
-	d.pool.Lock()
-	upstreams := slices.Clone(d.upstreams)
-	d.pool.Unlock()
-	inside := false
-	for _, u := range upstreams {
-		inside = u.outwait() || inside
-	}
-	d.pool.Lock()
-	defer d.pool.Unlock()
-	switch {
-	case !current():
-	case inside || !slices.Equal(upstreams, d.upstreams):
-		d.startClock()
-	default:
-		d.gone = true
-		d.stage.sourceEnded(nil)
-	}
 }

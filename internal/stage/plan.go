@@ -38,10 +38,15 @@ type Source[T any] interface {
 	~func(func(T) bool) | ~func(func(T, error) bool)
 }
 
-// split returns src as the kind of sequence that it is. A type switch would miss
-// the user's own named types.
+// split returns src as the kind of sequence that it is.
 func split[T any, S Source[T]](src S) (iter.Seq[T], iter.Seq2[T, error]) {
-	v := reflect.ValueOf(src)
+	switch src := any(src).(type) {
+	case iter.Seq[T]:
+		return src, nil
+	case iter.Seq2[T, error]:
+		return nil, src
+	}
+	v := reflect.ValueOf(src) // a function literal, or a type of the user's own
 	if v.Type().In(0).NumIn() == 1 {
 		return v.Convert(reflect.TypeFor[iter.Seq[T]]()).Interface().(iter.Seq[T]), nil
 	}

@@ -1,8 +1,6 @@
 package stage
 
 import (
-	"sort"
-
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/sched"
 )
@@ -27,8 +25,8 @@ func (s *stage) begin(w *sched.Worker) *cell {
 	return c
 }
 
-// next takes the lock and settles the task that has run. If the worker's next task
-// is this stage's too, it begins that.
+// next takes the lock and settles the task that has run. If the worker can go straight
+// on with this stage, next does as begin does; otherwise it returns nil.
 func (s *stage) next(w *sched.Worker, done *cell, err error) *cell {
 	w.Return()
 	s.poll()
@@ -105,35 +103,4 @@ func (s *stage) taskFailed(c *cell, err error, p *fault.PanicError) {
 		s.errs.add(err)
 	}
 	s.complete(c)
-}
-
-// A fence holds an error of the source back, in an unordered stage that goes on
-// after errors, until the items before it are done. A reader that leaves on such
-// an error then loses none of them.
-type fence struct {
-	cell  *cell
-	ahead int64 // unfinished tasks between the fence before and this one
-}
-
-func (s *stage) raiseFence(c *cell) {
-	ahead := s.unfinished - s.fenced
-	s.fenced = s.unfinished
-	s.fences = append(s.fences, fence{c, ahead})
-	s.dropFences()
-}
-
-func (s *stage) passFence(index int64) {
-	i := sort.Search(len(s.fences), func(i int) bool { return s.fences[i].cell.index > index })
-	if i < len(s.fences) {
-		s.fences[i].ahead--
-		s.fenced--
-		s.dropFences()
-	}
-}
-
-func (s *stage) dropFences() {
-	for len(s.fences) > 0 && s.fences[0].ahead == 0 {
-		s.complete(s.fences[0].cell)
-		s.fences = s.fences[1:]
-	}
 }

@@ -3,8 +3,10 @@
 // A driver goroutine pulls items into cells (feed.go) while the buffer has room
 // (buffer.go). Workers run them (run.go), and the reader takes the results
 // (reader.go). Eager, lazy and side-effect stages differ in when the driver starts
-// and in what gives room back. stop.go ends a stage early, and driver.go carries
-// that to the source and to the stages before it.
+// and in what gives room back. typed.go is the only part that handles their values.
+//
+// stop.go ends a stage early, and driver.go carries that to the source and to the
+// stages before it.
 package stage
 
 import (
@@ -21,9 +23,9 @@ import (
 // Its state is guarded by its pool's lock, and a method is called with that lock
 // held unless its comment says otherwise. Invariants:
 //
-//   - A cell goes from free to the driver, to waiting, to a worker, to ready, to the reader's
-//     batch and back to free. In an ordered stage it is also in pending from its
-//     pull until it, and every cell before it, is done.
+//   - A cell goes from free to the driver, to waiting, to a worker, to ready, to the
+//     reader's batch and back to free. In an ordered stage it is also in pending
+//     from its pull until it, and every cell before it, is done.
 //   - Every pulled item ends in one of four ways: its result is delivered or
 //     discarded, or it fails, or it is skipped.
 //   - An early end comes in up to three steps. A failure stops the driver. A halt
@@ -32,30 +34,33 @@ import (
 //     reader cannot take them for a clean end.
 //   - The job is open from the start until the stage is quiet.
 type stage struct {
-	job    sched.Job
-	pool   *sched.Pool
-	driver driver
-	buffer
-
+	// What changes with every item is kept together, on few cache lines.
 	free    *cell // a stack
-	slab    int   // how many cells were made last
-	waiting line
 	pending order
 	ready   chain
-	fences  []fence
-	fenced  int64 // the sum of their ahead counts
+	waiting line
+	flow
+	job sched.Job
 
-	failure  failure
-	unusual  bool
+	limits
+	driver driver
+	slab   int // how many cells were made last
+
+	reading  bool // the loop has begun, and is not over
+	unusual  bool // offer has more to think about than the next task
 	halted   bool
+	failure  failure
 	panicked *fault.PanicError // the first; it is raised as the loop is left
-	errs     *tally            // of a side-effect stage that goes on after errors
 	hooks    hooks
-	relayed  *relayState // nil unless this is a relay
-	reading  bool        // the loop has begun, and is not over
+
+	fences  []fence
+	fenced  int64       // the sum of their ahead counts
+	errs    *tally      // of a side-effect stage that goes on after errors
+	relayed *relayState // nil unless this is a relay
 
 	// These need no lock.
 	settings
+	pool    *sched.Pool
 	items   items
 	ctx     taskctx.Context
 	aborted atomic.Bool // written under the lock

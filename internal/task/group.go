@@ -17,7 +17,7 @@ import (
 //     result at index started.
 //   - Once err is set no task waits, and none is accepted.
 //   - The job is open exactly while a task waits or runs. The context follows the
-//     caller's from the start, or from a Go, until Wait returns.
+//     caller's from the start, or from a Go, until the group fails or Wait returns.
 type Group[R any] struct {
 	job     sched.Job
 	ctx     taskctx.Context
@@ -56,7 +56,9 @@ func (g *Group[R]) Go(task Func[R], wait bool) error {
 	p := g.job.Pool()
 	p.Lock()
 	defer p.Unlock()
-	g.ctx.Follow(g)
+	if g.err == nil {
+		g.ctx.Follow(g)
+	}
 	if err := p.Admit(&g.ctx, wait); err != nil {
 		if wait {
 			g.Abort(err)
@@ -112,6 +114,7 @@ func (g *Group[R]) Abort(cause error) {
 	}
 	g.err = cause
 	g.ctx.Cancel(cause)
+	g.ctx.Release()
 	g.tasks = fifo.Queue[member[R]]{}
 	g.job.Skip(g.job.Waiting())
 	g.closeIfIdle()
