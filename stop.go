@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
 )
 
 // Stop makes the pool and its subpools refuse new work with [ErrPoolStopped], and
@@ -15,13 +14,9 @@ import (
 func (p *Pool) Stop() <-chan struct{} { return p.core().Stop() }
 
 // StopAndWait is [Pool.Stop], and a wait for its channel. It panics if called from
-// one of the pool's tasks, which would wait for itself.
-func (p *Pool) StopAndWait() {
-	if sched.Identify().Within(p.core()) {
-		fault.Misuse("StopAndWait was called from a task of its own pool, and would never return; use Stop")
-	}
-	<-p.Stop()
-}
+// one of the pool's tasks, which would wait for itself. A task of a parent pool may
+// call it, and lends its slot meanwhile.
+func (p *Pool) StopAndWait() { p.core().StopAndWait() }
 
 // Shutdown stops the pool and waits until its work is done or ctx ends. If ctx ends
 // first, it aborts the pool and returns ctx.Err() at once.

@@ -11,14 +11,33 @@ import (
 // A submitter waits for room in a pool's queue. Submitters stand in line: only
 // the first is rung when there is room, and it rings the next as it leaves.
 type submitter struct {
-	bell bell
-	link list.Link[submitter]
+	bell    bell
+	since   Ticket // the last given out before it came
+	unwatch []func() bool
+	link    list.Link[submitter]
 }
 
 // full reports whether one more submitted task would pass the queue size.
 func (p *Pool) full() bool {
 	bound := p.config.QueueSize
 	return p.queued >= bound && !p.hasRoom() && p.overflow() >= bound
+}
+
+// hasTurn reports whether s, who is first in line if it is in line, may submit.
+//
+// A queue of size 0 has room only when a slot is free, and beside a busy stage none
+// ever is. So s also has its turn once tasks that came after it are about to start.
+func (p *Pool) hasTurn(s *submitter) bool {
+	if !p.full() {
+		return true
+	}
+	if p.queued > 0 || !s.link.Listed() {
+		return false
+	}
+	for p.used+p.ready < p.size {
+		p = p.parent // it is full, so some pool above lacks room
+	}
+	return p.ready > 0 && p.queue.first().rank.Ticket > s.since
 }
 
 // Admit decides whether the pool takes one more submitted task, and counts a
@@ -47,21 +66,24 @@ func (p *Pool) counted(refusal error) error {
 }
 
 func (p *Pool) admitSlowly(ctx context.Context, wait bool) error {
-	var c Caller
-	if p.stopped() || wait && p.root.running > 0 {
-		p.Without(func() { c = Identify() })
-	}
+	var (
+		c          Caller
+		identified bool
+	)
 	me := &submitter{}
 	defer p.leaveLine(me)
 	for {
-		p.Poll()
+		if p.Poll(); !identified && (p.stopped() || wait && p.root.running > 0) {
+			p.Without(func() { c, identified = Identify(), true })
+			continue
+		}
 		if err := p.refusal(c); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if first := p.blocked.Front(); (first == nil || first == me) && !p.full() {
+		if first := p.blocked.Front(); (first == nil || first == me) && p.hasTurn(me) {
 			return nil
 		}
 		if !wait {
@@ -101,13 +123,22 @@ func (p *Pool) joinLine(s *submitter) {
 	if p.blocked.Front() == nil {
 		p.crowded, p.watched = append(p.crowded, p), true
 	}
-	s.bell = newBell()
+	s.bell, s.since = newBell(), p.arrivals
+	// A pool watches its context only while it has work, and p may have none.
+	for q := p; q != nil && q.mortal; q = q.parent {
+		if ctx := q.config.Context; ctx != nil {
+			s.unwatch = append(s.unwatch, context.AfterFunc(ctx, s.bell.ring))
+		}
+	}
 	p.blocked.Push(&s.link, s)
 }
 
 func (p *Pool) leaveLine(s *submitter) {
 	if !s.link.Listed() {
 		return
+	}
+	for _, unwatch := range s.unwatch {
+		unwatch()
 	}
 	p.blocked.Remove(&s.link)
 	if next := p.blocked.Front(); next != nil {

@@ -24,7 +24,7 @@ type Agent struct {
 	origin *origin // on whose behalf a driver's stage was begun
 }
 
-// A Driver ranges over a stage's source.
+// A Driver runs a stage's code outside the pool: its source, or its hooks.
 type Driver interface {
 	mark.Body
 	// Away reports that the goroutine is in the reader's loop body, which a
@@ -35,16 +35,19 @@ type Driver interface {
 // Enlist makes a the agent of d, the driver of a job that by began.
 func (a *Agent) Enlist(j *Job, d Driver, by Caller) {
 	*a = Agent{job: j, driver: d, origin: by.origin}
-	j.driven = true
+	j.drivers++
 	enlisted.Add(1)
 }
+
+// BegunBy returns the caller that an enlisted driver acts for.
+func (a *Agent) BegunBy() Caller { return Caller{origin: a.origin} }
 
 // Run runs an enlisted driver on the calling goroutine. It needs no lock.
 func (a *Agent) Run() { marks.Run(a, a.driver) }
 
 // Discharge records that the driver has left its source.
 func (a *Agent) Discharge() {
-	a.job.driven = false
+	a.job.drivers--
 	enlisted.Add(-1)
 }
 
@@ -83,6 +86,7 @@ func (o *origin) has(match func(*origin) bool) bool {
 // and has the zero Caller.
 type Caller struct {
 	job    *Job    // what it works for
+	host   *Job    // the same, but for serial work: what the goroutine itself works for
 	driver Driver  // set if it is in that job's source
 	held   []*Pool // the slots that it could lend
 	origin *origin
@@ -97,7 +101,7 @@ func Identify() (c Caller) {
 	}
 	// There is more than one agent only when work on a serial pool is nested.
 	marks.Visit(func(a *Agent) {
-		if a.driver != nil && a.driver.Away() {
+		if c.host = a.job; a.driver != nil && a.driver.Away() {
 			return
 		}
 		o := &origin{pool: a.job.pool, task: a.worker != nil, next: a.origin}
@@ -119,11 +123,7 @@ func Identify() (c Caller) {
 // none of j's own agents. It may release the lock meanwhile.
 func (j *Job) Identify() Caller {
 	p := j.pool
-	own := p.enlisted
-	if j.driven {
-		own++
-	}
-	if enlisted.Load() == int64(own) && p.root.running == j.running {
+	if enlisted.Load() == int64(p.enlisted)+int64(j.drivers) && p.root.running == j.running {
 		return Caller{}
 	}
 	var c Caller

@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -18,6 +19,7 @@ type poolContext struct {
 	base   context.Context // gives the values and the deadline
 	cancel context.CancelCauseFunc
 	unlink []func() bool
+	pin    sync.Once
 }
 
 func (c *poolContext) Deadline() (time.Time, bool) { return c.base.Deadline() }
@@ -44,13 +46,27 @@ func (c *poolContext) end(cause error) {
 	}
 }
 
+// An outsideContext is a poolContext for anyone but the pool's own tasks. Such a user
+// may keep only the Done channel, which no finalizer can see, and wait on it while the
+// pool is idle. So asking for the channel makes the links last.
+type outsideContext struct{ *poolContext }
+
+func (c outsideContext) Done() <-chan struct{} {
+	c.pin.Do(func() { runtime.SetFinalizer(c.poolContext, nil) })
+	return c.poolContext.Done()
+}
+
 // Context returns a context that ends when the pool is aborted or has finished
 // stopping. It takes the lock.
 func (p *Pool) Context() context.Context {
 	p.Lock()
-	defer p.Unlock()
 	p.Poll()
-	return p.context()
+	c := p.context()
+	p.Unlock()
+	if c.unlink == nil || Identify().Within(p) {
+		return c
+	}
+	return outsideContext{c}
 }
 
 func (p *Pool) context() *poolContext {

@@ -42,9 +42,9 @@ type Job struct {
 	pool     *Pool
 	priority int
 	stream   bool
-	driven   bool // its driver is enlisted
-	awaited  bool // someone sleeps until Notify
-	helped   bool // nest.helpers may have entries
+	drivers  int32 // enlisted ones
+	awaited  bool  // someone sleeps until Notify
+	helped   bool  // nest.helpers may have entries
 	work     Work
 
 	link     list.Link[Job] // in pool.jobs

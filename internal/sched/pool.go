@@ -109,6 +109,15 @@ func (p *Pool) Resize(size int) {
 	}
 }
 
+// nextJob returns the job whose task starts next. Some task must be ready.
+func (p *Pool) nextJob() *Job {
+	e := p.queue.first()
+	for e.sub != nil {
+		e = e.sub.queue.first()
+	}
+	return e.job
+}
+
 // within reports whether p is q or lies below it. It needs no lock.
 func (p *Pool) within(q *Pool) bool {
 	for p != nil && p != q {

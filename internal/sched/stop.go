@@ -21,6 +21,7 @@ type life struct {
 	cause    error
 	done     chan struct{} // made by the first Stop
 	drained  bool          // done is closed
+	drain    *Job          // never open; it stands for all the work, to a wait in StopAndWait
 	unwatch  func() bool
 	ctx      *poolContext // made by the first call of Context
 }
@@ -70,6 +71,9 @@ func (p *Pool) finishStop() {
 	if p.done != nil && !p.drained {
 		p.drained = true
 		close(p.done)
+		if p.drain != nil {
+			p.drain.Notify()
+		}
 	}
 }
 
@@ -138,6 +142,21 @@ func (p *Pool) Stop() <-chan struct{} {
 		p.finishStop()
 	}
 	return p.done
+}
+
+// StopAndWait is Stop, and a wait to which a task can lend its slot. It takes the lock.
+func (p *Pool) StopAndWait() {
+	if Identify().Within(p) {
+		fault.Misuse("StopAndWait was called from a task of its own pool, and would never return; use Stop")
+	}
+	p.Stop()
+	p.Lock()
+	if p.drain == nil {
+		p.drain = &Job{pool: p}
+	}
+	drain := p.drain
+	p.Unlock()
+	drain.WaitUntil(func() bool { return p.drained })
 }
 
 // Shutdown is Stop and a wait, cut short by an abort if ctx ends. It takes the lock.

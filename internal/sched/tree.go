@@ -24,8 +24,9 @@ type tree struct {
 	wake [4]*sync.Cond
 	pace
 
-	streams  int        // open jobs that will bring more tasks
-	parked   *Worker    // the top of a stack of idle workers
+	streams  int     // open jobs that will bring more tasks
+	parked   *Worker // the top of a stack of idle workers
+	nParked  int
 	hired    int        // workers whose goroutines have yet to run
 	started  *sync.Cond // woken when one of them does
 	enlisted int        // this tree's workers in the global count
@@ -108,15 +109,6 @@ func (t *tree) startable() bool {
 	return t.root.ready > 0 && t.root.used < t.root.size
 }
 
-// nextJob returns the job whose task starts next. There must be one.
-func (t *tree) nextJob() *Job {
-	e := t.root.queue.first()
-	for e.sub != nil {
-		e = e.sub.queue.first()
-	}
-	return e.job
-}
-
 // dispatch sends for a worker if a task could start and none is on its way.
 func (t *tree) dispatch() {
 	if t.coming == 0 && t.startable() {
@@ -130,9 +122,8 @@ func (t *tree) summon() {
 	}
 	t.coming++
 	t.summonedAt = t.root.succeeded
-	if w := t.parked; w != nil {
-		t.parked = w.below
-		w.rouse(wanted)
+	if t.parked != nil {
+		t.parked.rouse(wanted)
 	} else {
 		t.hired++
 		t.Wake(nil)
@@ -161,11 +152,15 @@ func (t *tree) arrive() {
 // dismiss lets the parked workers go.
 func (t *tree) dismiss() {
 	for t.parked != nil {
-		w := t.parked
-		t.parked = w.below
-		w.discharge()
-		w.rouse(dismissed)
+		t.parked.discharge()
+		t.parked.rouse(dismissed)
 	}
+}
+
+// watch has b rung at the next change.
+func (t *tree) watch(b bell) {
+	t.watchers.add(b)
+	t.watched = true
 }
 
 // changed tells those who wait for a slot, or for room in a queue, to look again.
@@ -179,8 +174,8 @@ func (t *tree) ringWatchers() {
 	t.watchers.ring()
 	t.watched = len(t.crowded) > 0
 	for _, p := range t.crowded {
-		if !p.full() {
-			p.blocked.Front().bell.ring()
+		if first := p.blocked.Front(); p.hasTurn(first) {
+			first.bell.ring()
 		}
 	}
 }

@@ -74,7 +74,7 @@ type Wait struct {
 // Begin starts c's wait for j. It is called without the lock.
 func (w *Wait) Begin(j *Job, c Caller) {
 	w.job, w.caller = j, c
-	if outer := c.job; outer != nil {
+	if outer := c.host; outer != nil {
 		outer.pool.Lock()
 		defer outer.pool.Unlock()
 		s := outer.nestOrNew()
@@ -88,7 +88,7 @@ func (w *Wait) End() {
 	if w.standIn != nil {
 		close(w.standIn.jobs)
 	}
-	if outer := w.caller.job; outer != nil {
+	if outer := w.caller.host; outer != nil {
 		outer.pool.Lock()
 		defer outer.pool.Unlock()
 		outer.nest.inner = slices.DeleteFunc(outer.nest.inner, func(x *Wait) bool { return x == w })
@@ -157,7 +157,7 @@ func (j *Job) WaitUntil(done func() bool) {
 		return
 	}
 	sleep := j.sleep
-	if c := j.Identify(); c.job != nil {
+	if c := j.Identify(); c.host != nil {
 		w := new(Wait)
 		j.pool.Without(func() { w.Begin(j, c) })
 		defer j.pool.Without(w.End)
@@ -181,8 +181,11 @@ func (w *Wait) findWork() *Job {
 				t.Unlock()
 				return j
 			}
-			t.watchers.add(w.bell)
-			t.watched = true
+			t.watch(w.bell)
+		}
+		if j == j.pool.drain {
+			jobs = j.pool.appendWork(jobs)
+			t.watch(w.bell)
 		}
 		j.nestOrNew().helpers.add(w.bell)
 		j.helped = true
@@ -196,6 +199,18 @@ func (w *Wait) findWork() *Job {
 		t.Unlock()
 	}
 	return nil
+}
+
+// appendWork appends what the end of p's work hangs on: the job that starts next, or
+// if nothing waits to start, all that are open.
+func (p *Pool) appendWork(jobs []*Job) []*Job {
+	if p.ready > 0 {
+		return append(jobs, p.nextJob())
+	}
+	for _, sub := range p.busy.Values() {
+		jobs = sub.appendWork(jobs)
+	}
+	return append(jobs, p.jobs.Values()...)
 }
 
 // needs reports whether a task of j could start with the loan of these slots, and

@@ -35,6 +35,9 @@ type Worker struct {
 	alarm   sync.Cond
 }
 
+// maxParked keeps a burst on a wide pool from leaving its goroutines behind.
+const maxParked = 256
+
 // The values of call.
 const (
 	uncalled = iota
@@ -112,7 +115,7 @@ func (w *Worker) serveQueue() {
 		t.standBy()
 		t.coming--
 		for t.startable() {
-			w.run(t.nextJob())
+			w.run(t.root.nextJob())
 		}
 	}
 }
@@ -134,7 +137,7 @@ func (w *Worker) run(j *Job) {
 // Staying spares the next worker the growth of a new stack.
 func (w *Worker) park() bool {
 	t := w.tree
-	if t.streams == 0 {
+	if t.streams == 0 || t.nParked == maxParked {
 		return false
 	}
 	if w.job = nil; w.labelled != &t.root {
@@ -142,15 +145,17 @@ func (w *Worker) park() bool {
 	}
 	w.call.Store(uncalled)
 	w.below, t.parked = t.parked, w
+	t.nParked++
 	for w.linger(); w.call.Load() == uncalled; {
 		t.Sleep(&w.alarm)
 	}
 	return w.call.Load() == wanted
 }
 
-// rouse wakes a worker that has been taken off the stack.
+// rouse takes the top worker off the stack of parked ones, and wakes it.
 func (w *Worker) rouse(call int32) {
-	w.below = nil
+	w.tree.parked, w.below = w.below, nil
+	w.tree.nParked--
 	w.call.Store(call)
 	w.tree.Wake(&w.alarm)
 }

@@ -89,7 +89,7 @@ func (d *driver) end(p *fault.PanicError) {
 	d.pool.Lock()
 	defer d.pool.Unlock()
 	d.tell()
-	d.setStopped()
+	d.stop(errLeft) // so that a yield that outlives the source is refused
 	d.gone = true
 	d.agent.Discharge()
 	d.stage.sourceEnded(p)
@@ -97,11 +97,6 @@ func (d *driver) end(p *fault.PanicError) {
 
 // stopped reports whether the driver is to pull no more. It needs no lock.
 func (d *driver) stopped() bool { return d.halt.Load() }
-
-func (d *driver) setStopped() {
-	d.halt.Store(true)
-	d.stage.unusual = true
-}
 
 func (d *driver) sleep() {
 	d.asleep, d.inside = true, true
@@ -134,7 +129,8 @@ func (d *driver) stop(cause error) {
 		return
 	}
 	d.cause = cause
-	d.setStopped()
+	d.halt.Store(true)
+	d.stage.unusual = true
 	for _, u := range d.upstreams {
 		u.interrupt(cause)
 	}

@@ -111,7 +111,7 @@ func (s *stage) finishHere() bool {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	if s.poll(); !more {
-		s.abort(errLeft)
+		s.abort(s.whyLeft())
 	}
 	return s.driver.answer()
 }

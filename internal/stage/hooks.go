@@ -3,6 +3,7 @@ package stage
 import (
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/fifo"
+	"github.com/claypoole/claypoole/internal/sched"
 )
 
 // hooks holds the calls of OnSkip and OnDiscard that are due.
@@ -29,9 +30,41 @@ func (s *stage) schedule(call func()) {
 	}
 	s.hooks.due.Push(call)
 	if !s.hooks.running && !s.pool.Serial() {
-		s.hooks.running = true
-		go s.sweep()
+		s.startSweeper()
 	}
+}
+
+// A sweeper is the goroutine that makes the calls. Like the driver, it acts for
+// whoever began the stage, so a hook can use the pool as that caller could.
+type sweeper struct {
+	stage *stage
+	agent sched.Agent
+}
+
+func (s *stage) startSweeper() {
+	s.hooks.running = true
+	w := &sweeper{stage: s}
+	w.agent.Enlist(&s.job, w, s.driver.agent.BegunBy())
+	go w.agent.Run()
+}
+
+// Away implements sched.Driver.
+func (*sweeper) Away() bool { return false }
+
+// RunMarked implements sched.Driver.
+func (w *sweeper) RunMarked() {
+	s := w.stage
+	defer func() {
+		s.pool.Lock()
+		defer s.pool.Unlock()
+		w.agent.Discharge()
+		s.hooks.running = false
+		if s.hooks.due.Front() != nil { // more have come, or a hook called Goexit
+			s.startSweeper()
+		}
+		s.review()
+	}()
+	s.sweep()
 }
 
 // sweepHere makes a serial stage's calls. It is called without the lock.
@@ -43,26 +76,18 @@ func (s *stage) sweepHere() {
 
 // sweep makes the calls that are due. It is called without the lock.
 func (s *stage) sweep() {
-	emptied := false
-	defer func() {
-		if !emptied {
-			go s.sweep() // a hook called Goexit
-		}
-	}()
 	for call := s.nextHook(); call != nil; call = s.nextHook() {
 		s.pool.OnPanic().Guard(call, s.hookPanicked)
 	}
-	emptied = true
 }
 
 func (s *stage) nextHook() func() {
 	s.pool.Lock()
 	defer s.pool.Unlock()
-	if s.hooks.running = s.hooks.due.Front() != nil; s.hooks.running {
-		return s.hooks.due.Pop()
+	if s.hooks.due.Front() == nil {
+		return nil
 	}
-	s.review()
-	return nil
+	return s.hooks.due.Pop()
 }
 
 func (s *stage) hookPanicked(p *fault.PanicError) {

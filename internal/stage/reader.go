@@ -12,8 +12,7 @@ import (
 // goroutine, and the methods in this file take the lock where they need it.
 type reader struct {
 	wait   sched.Wait
-	down   *driver // of the next stage in the chain, if its stop reaches this loop
-	inside bool    // in one of this stage's waits; guarded by the lock
+	inside bool // in one of this stage's waits; guarded by the lock
 	begun  atomic.Bool
 
 	broke bool // the loop body has returned false
@@ -66,7 +65,7 @@ func (s *stage) loop(by sched.Caller, report func(failure), body func() bool) {
 		unsaid   error // a failure that the loop has no way to be given
 	)
 	defer func() {
-		p, down := s.leave(), s.reader.down
+		p, down := s.leave(), s.down.Load()
 		switch {
 		case p != nil && (returned || down != nil && down.unwinding):
 			panic(p)
@@ -90,18 +89,12 @@ func (s *stage) loop(by sched.Caller, report func(failure), body func() bool) {
 
 func (s *stage) enter(by sched.Caller) {
 	s.reader.wait.Begin(&s.job, by)
-	down := driverOf(by)
-	if down.join(s) {
-		s.reader.down = down
-	}
+	s.joinDownstream(by)
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	s.reading = true
 	s.ctx.Follow(s)
 	s.Resized()
-	if s.reader.down != nil && down.stopped() {
-		s.abort(down.cause)
-	}
 }
 
 // refill waits for results and takes all that are ready. It reports false if
@@ -137,7 +130,11 @@ func (s *stage) collect() bool {
 	s.pool.Poll()
 	s.endBatch()
 	r := &s.reader
-	r.batch, s.ready = s.ready, chain{}
+	if !s.discards {
+		r.batch, s.ready = s.ready, chain{}
+	} else if c := s.ready.pop(); c != nil {
+		r.batch.push(c) // an abort must find the rest, even if the loop body is stuck
+	}
 	r.cursor = r.batch.head
 	return r.cursor != nil
 }
@@ -206,11 +203,11 @@ func (s *stage) conclude() failure {
 func (s *stage) leave() *fault.PanicError {
 	r := &s.reader
 	defer r.wait.End()
-	defer r.down.part(s)
+	defer s.down.Load().part(s)
 
 	s.pool.Lock()
 	if !s.quiet() || s.failure.err != nil || s.ready.head != nil || r.cursor != nil {
-		s.abort(errLeft)
+		s.abort(s.whyLeft())
 	}
 	s.aborted.Store(true) // so that no late interrupt cancels work that succeeded
 	s.endBatch()

@@ -28,6 +28,9 @@ func (s *stage) begin(w *sched.Worker) *cell {
 // next takes the lock and settles the task that has run. If the worker can go straight
 // on with this stage, next does as begin does; otherwise it returns nil.
 func (s *stage) next(w *sched.Worker, done *cell, err error) *cell {
+	if err != nil {
+		err = s.unmask(err)
+	}
 	w.Return()
 	s.poll()
 	if c := s.waiting.arrived.head; c != nil && err == nil && !s.fraught() && w.Renew(c, c.next.ticket()) {

@@ -60,11 +60,13 @@ type stage struct {
 
 	// These need no lock.
 	settings
-	pool    *sched.Pool
-	items   items
-	ctx     taskctx.Context
-	aborted atomic.Bool // written under the lock
-	reader  reader
+	pool          *sched.Pool
+	items         items
+	ctx           taskctx.Context
+	down          atomic.Pointer[driver] // of the next stage in the chain, if its stop reaches this one
+	upstreamCause atomic.Pointer[error]  // why an earlier stage cancelled its context
+	aborted       atomic.Bool            // written under the lock
+	reader        reader
 }
 
 // items is the half of a stage that knows the types of its items and results.
@@ -110,12 +112,16 @@ func (s *stage) start(by sched.Caller) {
 	}
 	s.enlistDriver(by)
 	s.pool.Unlock()
-	if s.pool.Serial() {
-		defer s.sweepHere()
-		s.driver.agent.Run()
-	} else {
+	if !s.pool.Serial() {
 		go s.driver.agent.Run()
+		return
 	}
+	if s.timing == eager {
+		// It does its work before any loop begins, and a stop must reach it meanwhile.
+		defer s.joinDownstream(by).part(s)
+	}
+	defer s.sweepHere()
+	s.driver.agent.Run()
 }
 
 func (s *stage) enlistDriver(by sched.Caller) {
@@ -137,7 +143,7 @@ func (s *stage) review() {
 	}
 	s.job.Close()
 	s.job.Notify()
-	owesDiscards := s.discards && s.ready.head != nil
+	owesDiscards := s.discards && (s.ready.head != nil || s.pending.head != nil)
 	if !s.reading && !owesDiscards {
 		s.ctx.Release()
 	}

@@ -53,6 +53,7 @@ func (s *stage) halt() {
 	}
 	s.halted = true
 	s.driver.stop(s.failure.err)
+	s.warnDownstream(s.failure.err)
 	s.ctx.Cancel(s.failure.err)
 	s.skipFrom(0)
 	for s.pending.head != nil {
@@ -111,18 +112,6 @@ func (s *stage) abortFromOutside(cause error) {
 	s.pool.Lock()
 	defer s.pool.Unlock()
 	s.Abort(cause)
-}
-
-// interrupt implements upstream. The caller holds a lock, perhaps this one.
-func (s *stage) interrupt(cause error) { go s.abortFromOutside(cause) }
-
-// outwait implements upstream. It takes the lock.
-func (s *stage) outwait() (inside bool) {
-	s.job.WaitUntil(func() bool {
-		inside = inside || s.reader.inside
-		return s.quiet()
-	})
-	return inside
 }
 
 // skipFrom skips the waiting tasks from this index on.

@@ -19,11 +19,12 @@ import (
 //   - The job is open exactly while a task waits or runs. The context follows the
 //     caller's from the start, or from a Go, until the group fails or Wait returns.
 type Group[R any] struct {
-	job     sched.Job
-	ctx     taskctx.Context
-	tasks   fifo.Queue[member[R]]
-	started int
-	results []R
+	job      sched.Job
+	ctx      taskctx.Context
+	tasks    fifo.Queue[member[R]]
+	started  int
+	entering int // calls of Go that wait for room
+	results  []R
 
 	err      error
 	panicked *fault.PanicError
@@ -59,7 +60,9 @@ func (g *Group[R]) Go(task Func[R], wait bool) error {
 	if g.err == nil {
 		g.ctx.Follow(g)
 	}
-	if err := p.Admit(&g.ctx, wait); err != nil {
+	g.entering++
+	err := p.Admit(&g.ctx, wait)
+	if g.entering--; err != nil {
 		if wait {
 			g.Abort(err)
 			g.addResult()
@@ -157,7 +160,9 @@ func (g *Group[R]) Wait() (results []R, err error) {
 		if g.poll(); !g.job.Idle() {
 			return false
 		}
-		g.ctx.Release()
+		if g.entering == 0 {
+			g.ctx.Release()
+		}
 		results, err, panicked = slices.Clone(g.results), g.err, g.panicked
 		return true
 	})
