@@ -33,7 +33,7 @@ func (l load[T, R]) unordered(upmap mapFunc[T, R], size int, opts ...cp.Option) 
 }
 
 func (l load[T, R]) orderedErr(ctx context.Context, size int) job {
-	task := func(_ context.Context, v T) (R, error) { return l.task(v), nil }
+	task := func(_ context.Context, v T) (R, error) { return l.fallible(v) }
 	return func(n int) (sum int) {
 		for r, err := range cp.PMapErr(ctx, cp.NewPool(size), task, l.source(n)) {
 			sum = inOrder(sum, l.digest(must(r, err)))

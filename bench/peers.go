@@ -40,7 +40,7 @@ func viaRill[T any](source func(int) iter.Seq[T], run func(in rill.Stream[T]) in
 	}
 }
 
-func (l load[T, R]) fallible(v T) (R, error) { return l.task(v), nil }
+func (l load[T, R]) fallible(v T) (R, error) { return l.task(v), nil } //nolint:unparam // the peers' shape
 
 func (l load[T, R]) sumStream(results rill.Stream[R]) (sum int) {
 	for r := range results {

@@ -20,7 +20,8 @@ import (
 // long as the first keeps up.
 type pace struct {
 	team      atomic.Bool
-	driverDue bool // a driver is among the wake-ups that are due
+	beat      atomic.Uint64 // the count of tasks, when a worker last woke someone
+	driverDue bool          // a driver is among the wake-ups that are due
 	wakes     uint8
 	soloFor   int // trial periods left before a team is tried again
 
@@ -57,7 +58,7 @@ func now() time.Duration { return time.Since(epoch) }
 
 //go:noinline
 func spin(rounds int) {
-	for range rounds { //nolint:revive // the loop is the point
+	for range rounds {
 	}
 }
 
@@ -98,6 +99,7 @@ func (t *tree) HandOff() {
 // also where a task is now and then picked to be timed.
 func (w *Worker) leaveAndWake() {
 	t := w.tree
+	t.beat.Store(t.root.succeeded)
 	t.wakes++
 	timed, yield := t.wakes%sampleEvery == sampleEvery/2, t.team.Load() && t.driverDue
 	t.unlockAndWake()
@@ -125,7 +127,7 @@ func (p *pace) observe(sample, at time.Duration, count uint64) {
 	if tasks := count - p.trialCount; tasks >= trialTasks {
 		if p.soloFor > 0 {
 			p.soloFor--
-		} else if p.team.Load() && p.trialCount > 0 && !p.beatsSolo(tasks, at-p.trialTime) {
+		} else if p.team.Load() && p.trialCount > 0 && at-p.trialTime >= time.Duration(tasks)*p.soloTime() {
 			p.soloFor = soloTrials
 		}
 		p.trialTime, p.trialCount = at, count
@@ -135,10 +137,8 @@ func (p *pace) observe(sample, at time.Duration, count uint64) {
 	}
 }
 
-// beatsSolo reports whether these tasks took less time than one worker would need.
-func (p *pace) beatsSolo(tasks uint64, took time.Duration) bool {
-	return took < time.Duration(tasks)*(p.taskTime+handOff)
-}
+// soloTime returns how long one worker should need for each task.
+func (p *pace) soloTime() time.Duration { return p.taskTime + handOff }
 
 // standBy holds back a worker that arrives to find that another has been getting on
 // without it, for as long as that lasts. It stays on its way meanwhile, so no more
@@ -148,14 +148,26 @@ func (t *tree) standBy() {
 	if !late || t.team.Load() || t.coming > 1 || t.streams == 0 {
 		return
 	}
-	for rounds := firstStandBy; ; rounds = min(2*rounds, longestStandBy) {
-		count, start := t.root.succeeded, now()
-		t.Unlock()
-		if runtime.Gosched(); now()-start < time.Microsecond {
-			spin(rounds) // this core has nothing else to do
+	for rounds := firstStandBy; ; {
+		count, since, each := t.root.succeeded, now(), t.soloTime()
+		keptUp := func(latest uint64) bool {
+			took := now() - since
+			return !t.team.Load() && latest > count && took < 2*time.Duration(latest-count)*each
 		}
-		t.Lock()
-		if t.team.Load() || !t.beatsSolo(2*(t.root.succeeded-count), now()-start) {
+		// Taking the lock would stall the worker, so watch the beat for as long as it serves.
+		t.Unlock()
+		for {
+			if runtime.Gosched(); now()-since < time.Microsecond {
+				spin(rounds) // this core has nothing else to do
+			}
+			rounds = min(2*rounds, longestStandBy)
+			beat := t.beat.Load()
+			if !keptUp(beat) {
+				break
+			}
+			count, since = beat, now()
+		}
+		if t.Lock(); !keptUp(t.root.succeeded) {
 			return
 		}
 	}

@@ -17,8 +17,7 @@ type reader struct {
 
 	broke bool // the loop body has returned false
 
-	_ [64]byte // keeps what changes with each item off the workers' cache lines
-
+	// These change with each item, and come last to share no cache line with the workers.
 	batch  chain // the cells of the last visit to the lock
 	cursor *cell // the first of them not yet delivered
 	// progress counts the results delivered. In a lazy stage it counts those asked

@@ -67,7 +67,7 @@ func unwrapPanic(own *atomic.Pointer[fault.PanicError]) {
 	}
 	switch r := recover(); {
 	case r == nil:
-	case r != p: //nolint:errorlint // identity is meant
+	case r != p:
 		panic(r)
 	case p.Value == fault.ErrGoexit: //nolint:errorlint // never wrapped
 		runtime.Goexit()

@@ -5,8 +5,8 @@ import "github.com/claypoole/claypoole/internal/sched"
 // A typed is a stage with its items. It calls the user's functions and moves values
 // in and out of cells, and leaves every decision to the stage.
 type typed[T, R any] struct {
-	stage
 	funcs[T, R]
+	stage
 
 	// The loop body, in the form's own shape.
 	yieldValue  func(R) bool
