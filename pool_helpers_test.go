@@ -80,23 +80,12 @@ func poolEachPair[A, B any](t *testing.T, as map[string]A, bs map[string]B, test
 }
 
 // A poolLog collects values from any goroutine.
-type poolLog[T any] struct {
-	mu     sync.Mutex
-	values []T
-}
-
-func (l *poolLog[T]) add(v T) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.values = append(l.values, v)
-}
+type poolLog[T any] struct{ journal[T] }
 
 // all gives what was added by the time the bubble came to rest.
 func (l *poolLog[T]) all() []T {
 	synctest.Wait()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.values)
+	return l.journal.all()
 }
 
 // A poolGate holds tasks until the test lets them end.
