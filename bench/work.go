@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,16 +37,13 @@ func churn(x uint64, rounds int) uint64 {
 	return x
 }
 
-// churned keeps a result that is wanted only for the time it took.
-var churned uint64
-
 // churnRate is the rounds of churn that this machine does in a nanosecond.
 var churnRate = sync.OnceValue(func() float64 {
 	const rounds = 1 << 20
 	best := time.Hour
 	for range 20 {
 		start := time.Now()
-		churned = churn(1, rounds)
+		runtime.KeepAlive(churn(1, rounds))
 		best = min(best, time.Since(start))
 	}
 	return rounds / float64(best)
