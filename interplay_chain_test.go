@@ -5,6 +5,7 @@ package claypoole_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"sync/atomic"
 	"testing"
@@ -143,4 +144,62 @@ func TestInterplayASlowEarlierStageDoesNotMakeItsWrapperStuck(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestInterplayAnErrorThatAWrapperHandledIsNotReportedLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool, own := cp.NewPool(2), fmt.Errorf("the task's own call: %w", context.Canceled)
+		wrapper := func(yield func(int) bool) {
+			assert.Error(t, cp.PDoseqErr(t.Context(), pool, cpiter.Range(1), func(context.Context, int) error {
+				return errors.New("handled")
+			}))
+			yield(0)
+		}
+		assert.Same(t, own, cp.PDoseqErr(t.Context(), pool, wrapper, func(context.Context, int) error { return own }))
+	})
+}
+
+func TestInterplayNothingWithinASourceCanHangTheExit(t *testing.T) {
+	sources := map[string]func(stuck chan int) iter.Seq[int]{
+		"the body of a lazy serial map": func(stuck chan int) iter.Seq[int] {
+			return func(func(int) bool) {
+				for range lazy.PMap(cp.Serial(), interplaySame, cpiter.Range(3)) {
+					<-stuck
+				}
+			}
+		},
+		"the source of an eager serial map": func(stuck chan int) iter.Seq[int] {
+			return interplayLater(func() iter.Seq[int] { return cp.PMap(cp.Serial(), interplaySame, func(func(int) bool) { <-stuck }) })
+		},
+		"a channel behind a partial batch": func(stuck chan int) iter.Seq[int] {
+			one := make(chan int, 1)
+			one <- 1
+			pairs := cpiter.Nest(cpiter.Batch(cpiter.FromChan(one), 10, 0), func([]int) iter.Seq[int] { return cpiter.FromChan(stuck) })
+			return func(yield func(int) bool) { pairs(func(_ []int, v int) bool { return yield(v) }) }
+		},
+	}
+	for name, source := range sources {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				stuck, start := make(chan int), time.Now()
+				defer close(stuck)
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				assert.ErrorIs(t, cp.PDoseqErr(ctx, cp.NewPool(1), source(stuck), interplayNothing), context.DeadlineExceeded)
+				assert.LessOrEqual(t, time.Since(start), 1250*time.Millisecond)
+			})
+		})
+	}
+}
+
+func TestInterplayAnUnreadSerialMapDiscardsWhenCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var discarded journal[int]
+		ctx, cancel := context.WithCancel(t.Context())
+		_ = cp.PMapErr(ctx, cp.Serial(), func(_ context.Context, i int) (int, error) { return i, nil },
+			cpiter.Range(3), cp.OnDiscard(discarded.add))
+		cancel()
+		synctest.Wait()
+		assert.Equal(t, []int{0, 1, 2}, discarded.all())
+	})
 }

@@ -144,3 +144,64 @@ func TestInterplayATaskCanWaitOnItsOwnPool(t *testing.T) {
 		})
 	}
 }
+
+// An interplayCounter counts how often it is asked whether it has ended.
+type interplayCounter struct {
+	context.Context
+	asked *atomic.Int64
+}
+
+func (c interplayCounter) Err() error {
+	c.asked.Add(1)
+	return c.Context.Err()
+}
+
+func TestInterplayCancellingNestedWorkDoesNotMultiplyWithDepth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const depth = 8
+		var (
+			asked   atomic.Int64
+			descend func(ctx context.Context, level int) error
+		)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		p := cp.NewPool(2)
+		descend = func(ctx context.Context, level int) error {
+			if level == depth {
+				asked.Store(0)
+				cancel()
+				return ctx.Err()
+			}
+			return cp.PDoseqErr(ctx, p, cpiter.Range(1), func(ctx context.Context, _ int) error { return descend(ctx, level+1) })
+		}
+		assert.ErrorIs(t, descend(interplayCounter{ctx, &asked}, 0), context.Canceled)
+		assert.Less(t, asked.Load(), int64(100*depth))
+	})
+}
+
+func TestInterplayNestedWorkLeavesAFreeSlotToOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const items = 50_000_000 // never reached, unless the slot stays empty
+		var ran atomic.Bool
+		p, gate, pulled := cp.NewPool(2), make(chan struct{}), 0
+		require.NoError(t, p.Go(func() { <-gate }))
+		interplayInTask(t, p, func() {
+			cp.PDoseq(p, func(yield func(int) bool) {
+				for ; pulled < items && !ran.Load() && yield(0); pulled++ {
+					if pulled == 1000 {
+						close(gate)
+						assert.NoError(t, p.WithPriority(9).Go(func() { ran.Store(true) }))
+					}
+				}
+			}, func(int) {}, cp.WithBuffer(256))
+		})
+		assert.Less(t, pulled, items)
+	})
+}
+
+func TestInterplayStopAndWaitFromASourceIsAMistake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		cp.PDoseq(p, func(func(int) bool) { assert.Panics(t, p.StopAndWait) }, func(int) {})
+	})
+}

@@ -14,8 +14,8 @@ import (
 func (p *Pool) Stop() <-chan struct{} { return p.core().Stop() }
 
 // StopAndWait is [Pool.Stop], and a wait for its channel. It panics if called from
-// one of the pool's tasks, which would wait for itself. A task of a parent pool may
-// call it, and lends its slot meanwhile.
+// a task, source or hook of the pool, which would wait for itself. A task of a parent
+// pool may call it, and lends its slot meanwhile.
 func (p *Pool) StopAndWait() { p.core().StopAndWait() }
 
 // Shutdown stops the pool and waits until its work is done or ctx ends. If ctx ends

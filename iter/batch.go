@@ -76,8 +76,8 @@ func (b *batcher[T]) flush(err error) bool {
 // count makes batches by size alone.
 func (b *batcher[T]) count(seq iter.Seq2[T, error]) {
 	defer func() {
-		if len(b.batch) > 0 && stage.Unwinding() {
-			b.flush(nil)
+		if len(b.batch) > 0 {
+			stage.IfUnwinding(func() { b.flush(nil) })
 		}
 	}()
 	for v, err := range seq {

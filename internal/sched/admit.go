@@ -2,7 +2,6 @@ package sched
 
 import (
 	"context"
-	"slices"
 
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/list"
@@ -121,7 +120,11 @@ func (p *Pool) joinLine(s *submitter) {
 		return
 	}
 	if p.blocked.Front() == nil {
-		p.crowded, p.watched = append(p.crowded, p), true
+		p.crowded.Push(&p.crowdedLink, p)
+		p.watched = true
+		if p.config.QueueSize == 0 {
+			p.queueless++
+		}
 	}
 	s.bell, s.since = newBell(), p.arrivals
 	// A pool watches its context only while it has work, and p may have none.
@@ -144,13 +147,47 @@ func (p *Pool) leaveLine(s *submitter) {
 	if next := p.blocked.Front(); next != nil {
 		next.bell.ring()
 	} else {
-		p.crowded = slices.DeleteFunc(p.crowded, func(q *Pool) bool { return q == p })
+		p.crowded.Remove(&p.crowdedLink)
+		if p.config.QueueSize == 0 {
+			p.queueless--
+		}
+	}
+}
+
+// changed tells those who wait for a slot, or for room in a queue, that p's tasks
+// or size have changed.
+func (p *Pool) changed() {
+	if p.watched {
+		p.ringWatchers()
+	}
+}
+
+func (p *Pool) ringWatchers() {
+	p.drainers.ring()
+	for q := p; q != nil; q = q.parent {
+		if q.used+q.ready > q.size {
+			p.watchers.ring()
+		}
+	}
+	p.watched = len(p.watchers) > 0 || p.crowded.Front() != nil
+	p.ringFirstInLine()
+	// A queue gets room as its own tasks leave it, but one of size 0 as any task ends.
+	if p.queueless > 0 {
+		for q := p.crowded.Front(); q != nil; q = q.crowdedLink.Next() {
+			q.ringFirstInLine()
+		}
+	}
+}
+
+func (p *Pool) ringFirstInLine() {
+	if first := p.blocked.Front(); first != nil && p.hasTurn(first) {
+		first.bell.ring()
 	}
 }
 
 // wakeSubmitters rings every submitter that waits at p or below it.
 func (p *Pool) wakeSubmitters() {
-	for _, q := range p.crowded {
+	for q := p.crowded.Front(); q != nil; q = q.crowdedLink.Next() {
 		if q.within(p) {
 			for _, s := range q.blocked.Values() {
 				s.bell.ring()

@@ -1,7 +1,5 @@
 package sched
 
-import "slices"
-
 // A bell wakes the one goroutine that sleeps on it, now or when it next does. It
 // serves those who wait for more than one thing; ringing it needs no lock.
 type bell chan struct{}
@@ -16,18 +14,24 @@ func (b bell) ring() {
 }
 
 // bells are those that wait for one kind of event. Each is rung once, and dropped.
-type bells []bell
+type bells map[bell]struct{}
 
 func (s *bells) add(b bell) {
-	if !slices.Contains(*s, b) {
-		*s = append(*s, b)
+	if *s == nil {
+		*s = bells{}
 	}
+	(*s)[b] = struct{}{}
 }
 
 func (s *bells) ring() {
-	for _, b := range *s {
+	if len(*s) == 0 {
+		return
+	}
+	for b := range *s {
 		b.ring()
 	}
+	if len(*s) > 8 {
+		*s = nil // a map keeps its size
+	}
 	clear(*s)
-	*s = (*s)[:0]
 }

@@ -112,7 +112,7 @@ func Identify() (c Caller) {
 		}
 		if w := a.worker; w != nil && !w.tree.serial {
 			if c.held = w.loan; !covers(w.loan, o.pool) {
-				c.held = append(slices.Clip(c.held), o.pool)
+				c.held = append(slices.DeleteFunc(slices.Clone(c.held), o.pool.within), o.pool)
 			}
 		}
 	})
@@ -157,7 +157,7 @@ func (c Caller) relatedTo(p *Pool) bool {
 	return c.origin.has(func(o *origin) bool { return o.pool.within(p) || p.within(o.pool) })
 }
 
-// Within reports whether the caller is a task of p or of a subpool of it.
+// Within reports whether the caller is a task, source or hook of p or of a subpool of it.
 func (c Caller) Within(p *Pool) bool {
-	return covers(c.held, p) || c.job != nil && c.driver == nil && c.job.pool.within(p)
+	return covers(c.held, p) || c.job != nil && c.job.pool.within(p)
 }

@@ -32,5 +32,5 @@
 // the lock. For the same reason a worker that ends a task need not dispatch: it looks
 // at the queue itself before it unlocks.
 //
-// pace.go tunes who runs when, and wait.go lets a task wait on its own pool.
+// pace.go tunes who runs when, and lend.go lets a task wait on its own pool.
 package sched

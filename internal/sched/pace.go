@@ -26,6 +26,7 @@ type pace struct {
 	soloFor   int // trial periods left before a team is tried again
 
 	taskTime, lastSample time.Duration
+	lent                 uint64 // the tasks that stand-ins ran with success
 	summonedAt           uint64 // the count of tasks when a worker was last sent for
 
 	// The start of the current trial period.
@@ -78,6 +79,10 @@ func (t *tree) lockContended() {
 	t.mu.Lock()
 }
 
+// served counts the tasks that the queue has seen succeed. A stand-in's are left out,
+// as it does not serve the queue.
+func (t *tree) served() uint64 { return t.root.succeeded - t.lent }
+
 // Team reports whether the workers are running as a team.
 func (t *tree) Team() bool { return t.team.Load() }
 
@@ -99,7 +104,7 @@ func (t *tree) HandOff() {
 // also where a task is now and then picked to be timed.
 func (w *Worker) leaveAndWake() {
 	t := w.tree
-	t.beat.Store(t.root.succeeded)
+	t.beat.Store(t.served())
 	t.wakes++
 	timed, yield := t.wakes%sampleEvery == sampleEvery/2, t.team.Load() && t.driverDue
 	t.unlockAndWake()
@@ -116,7 +121,7 @@ func (w *Worker) returnTimed() {
 	end := now()
 	w.timed = false
 	w.tree.Lock()
-	w.tree.observe(end-w.began, end, w.tree.root.succeeded)
+	w.tree.observe(end-w.began, end, w.tree.served())
 }
 
 func (p *pace) observe(sample, at time.Duration, count uint64) {
@@ -144,12 +149,12 @@ func (p *pace) soloTime() time.Duration { return p.taskTime + handOff }
 // without it, for as long as that lasts. It stays on its way meanwhile, so no more
 // are sent for. Each round needs tasks to have ended, so it cannot outlast them.
 func (t *tree) standBy() {
-	late := t.root.succeeded-t.summonedAt >= lateTasks && t.root.succeeded >= warmUpTasks
+	late := t.served()-t.summonedAt >= lateTasks && t.served() >= warmUpTasks
 	if !late || t.team.Load() || t.coming > 1 || t.streams == 0 {
 		return
 	}
 	for rounds := firstStandBy; ; {
-		count, since, each := t.root.succeeded, now(), t.soloTime()
+		count, since, each := t.served(), now(), t.soloTime()
 		keptUp := func(latest uint64) bool {
 			took := now() - since
 			return !t.team.Load() && latest > count && took < 2*time.Duration(latest-count)*each
@@ -167,7 +172,7 @@ func (t *tree) standBy() {
 			}
 			count, since = beat, now()
 		}
-		if t.Lock(); !keptUp(t.root.succeeded) {
+		if t.Lock(); !keptUp(t.served()) {
 			return
 		}
 	}

@@ -41,11 +41,12 @@ type Pool struct {
 	offer int   // how many of the ready tasks this subpool has slots for
 	entry entry // its place in the parent's queue
 
-	jobs     list.List[Job] // the open ones
-	busy     list.List[Pool]
-	busyLink list.Link[Pool]
-	blocked  list.List[submitter]
-	lanes    lanes
+	jobs        list.List[Job] // the open ones
+	busy        list.List[Pool]
+	busyLink    list.Link[Pool]
+	blocked     list.List[submitter]
+	crowdedLink list.Link[Pool]
+	lanes       lanes
 	life
 
 	// These do not change.

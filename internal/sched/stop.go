@@ -147,7 +147,7 @@ func (p *Pool) Stop() <-chan struct{} {
 // StopAndWait is Stop, and a wait to which a task can lend its slot. It takes the lock.
 func (p *Pool) StopAndWait() {
 	if Identify().Within(p) {
-		fault.Misuse("StopAndWait was called from a task of its own pool, and would never return; use Stop")
+		fault.Misuse("StopAndWait was called from a task, source or hook of its own pool, and would never return; use Stop")
 	}
 	p.Stop()
 	p.Lock()

@@ -92,6 +92,9 @@ func (w *Worker) settle(err error, panicked *fault.PanicError) {
 			p.failed++
 		}
 	}
+	if err == nil && w.only != nil {
+		w.tree.lent++
+	}
 	w.occupy(-1)
 	t.Settle(err, panicked)
 }
@@ -100,12 +103,13 @@ func (w *Worker) settle(err error, panicked *fault.PanicError) {
 func (w *Worker) occupy(n int) {
 	j := w.job
 	j.running += n
+	borrowed := false
 	for p := j.pool; p != nil; p = p.parent {
 		p.running += n
-		if len(w.loan) == 0 || !covers(w.loan, p) {
+		if borrowed = borrowed || len(w.loan) > 0 && covers(w.loan, p); !borrowed {
 			p.used += n
 		}
 	}
 	j.pool.publish()
-	w.tree.changed()
+	j.pool.changed()
 }

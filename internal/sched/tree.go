@@ -3,6 +3,8 @@ package sched
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/claypoole/claypoole/internal/list"
 )
 
 // A tree is what a root pool and its subpools share.
@@ -16,7 +18,7 @@ type tree struct {
 	coming   int32  // workers on their way to the queue
 	due      uint8  // how many entries wake has
 	serial   bool   // tasks run on the goroutine that brings them
-	watched  bool   // watchers or crowded may have entries
+	watched  bool   // watchers, drainers or crowded may have entries
 	root     Pool
 
 	// Wake-ups wait for Unlock, since one can cost a system call. Nil stands for a
@@ -31,8 +33,10 @@ type tree struct {
 	started  *sync.Cond // woken when one of them does
 	enlisted int        // this tree's workers in the global count
 
-	watchers bells   // rung when slots are taken, given back or resized
-	crowded  []*Pool // those with submitters waiting for room
+	watchers  bells           // rung at a change that leaves a task without a slot
+	drainers  bells           // rung at any change in the slots
+	crowded   list.List[Pool] // those with submitters waiting for room
+	queueless int             // how many of them have a queue size of 0
 
 	// These need no lock.
 	hire  func()                 // an ordinary worker's goroutine
@@ -121,7 +125,7 @@ func (t *tree) summon() {
 		return
 	}
 	t.coming++
-	t.summonedAt = t.root.succeeded
+	t.summonedAt = t.served()
 	if t.parked != nil {
 		t.parked.rouse(wanted)
 	} else {
@@ -154,28 +158,5 @@ func (t *tree) dismiss() {
 	for t.parked != nil {
 		t.parked.discharge()
 		t.parked.rouse(dismissed)
-	}
-}
-
-// watch has b rung at the next change.
-func (t *tree) watch(b bell) {
-	t.watchers.add(b)
-	t.watched = true
-}
-
-// changed tells those who wait for a slot, or for room in a queue, to look again.
-func (t *tree) changed() {
-	if t.watched {
-		t.ringWatchers()
-	}
-}
-
-func (t *tree) ringWatchers() {
-	t.watchers.ring()
-	t.watched = len(t.crowded) > 0
-	for _, p := range t.crowded {
-		if first := p.blocked.Front(); p.hasTurn(first) {
-			first.bell.ring()
-		}
 	}
 }

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/claypoole/claypoole/internal/sched"
 )
@@ -122,6 +123,27 @@ func (l *line) pop() *cell {
 		return c
 	}
 	return heap.Pop(&l.ranked).(*cell)
+}
+
+// removeFrom takes out the cells from this index on, gives each to removed, and
+// returns their number.
+func (l *line) removeFrom(index int64, removed func(*cell)) (n int) {
+	goes := func(c *cell) bool {
+		if c.index >= index {
+			removed(c)
+			n++
+		}
+		return c.index >= index
+	}
+	for range l.arrived.len {
+		if c := l.arrived.pop(); !goes(c) {
+			l.arrived.push(c)
+		}
+	}
+	if l.ranked = slices.DeleteFunc(l.ranked, goes); n > 0 {
+		heap.Init(&l.ranked)
+	}
+	return n
 }
 
 type cellHeap []*cell

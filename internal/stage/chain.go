@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/sched"
 )
 
@@ -28,11 +29,20 @@ func (s *stage) interrupt(cause error) { go s.abortFromOutside(cause) }
 
 // outwait implements upstream. It takes the lock.
 func (s *stage) outwait() (inside bool) {
+	if !s.pool.Serial() {
+		s.job.WaitUntil(func() bool {
+			inside = inside || s.reader.inside
+			return s.quiet()
+		})
+		return inside
+	}
+	// A serial stage's source and loop run on the very goroutine that may be stuck.
 	s.job.WaitUntil(func() bool {
-		inside = inside || s.reader.inside || s.pool.Serial() && !s.quiet()
-		return s.quiet()
+		inside = inside || !s.job.Idle()
+		return s.job.Idle()
 	})
-	return inside
+	_, behind := s.driver.outwaitUpstreams()
+	return inside || behind
 }
 
 // whyLeft returns the cause for a loop that is left early.
@@ -43,13 +53,25 @@ func (s *stage) whyLeft() error {
 	return errLeft
 }
 
-// warnDownstream tells the later stages why this one is about to cancel its context.
+// warnDownstream tells the later stages why this one is about to cancel its context,
+// if that is an error that they could mask. A panic reaches them whatever they do.
 func (s *stage) warnDownstream(cause error) {
-	if cause == errLeft { //nolint:errorlint // identity is meant
-		return
+	if _, panicked := cause.(*fault.PanicError); !panicked && cause != errLeft { //nolint:errorlint // identity is meant
+		s.setUpstreamCause(&cause)
 	}
+}
+
+// recallWarning is called as the loop is left. If the next stage has not stopped by
+// then, a wrapper has dealt with the error, and it explains nothing that follows.
+func (s *stage) recallWarning() {
+	if down := s.down.Load(); down != nil && s.halted && !down.stopped() {
+		s.setUpstreamCause(nil)
+	}
+}
+
+func (s *stage) setUpstreamCause(cause *error) {
 	for d := s.down.Load(); d != nil; d = d.stage.down.Load() {
-		d.stage.upstreamCause.Store(&cause)
+		d.stage.upstreamCause.Store(cause)
 	}
 }
 

@@ -175,12 +175,33 @@ var errUnwind = errors.New("claypoole: the stage that reads this source has stop
 // deferred calls and cannot be recovered by mistake; but a serial stage runs on
 // the user's goroutine, so it must panic. It takes the lock.
 func (d *driver) unwind() {
-	d.pool.Lock()
-	d.tell()
-	d.pool.Unlock()
+	d.tellNow()
 	d.unwinding = true
 	if d.pool.Serial() {
 		panic(errUnwind)
 	}
 	runtime.Goexit()
+}
+
+// IfUnwinding is for glue that holds items when a stop takes the driver out of it.
+// Deferred, it calls flush in that case only. As flush passes the items on, it is
+// not clean-up: loops that it begins are interrupted, and it can be given up on.
+func IfUnwinding(flush func()) {
+	d := driverOf(sched.Identify())
+	if d == nil || !d.unwinding {
+		return
+	}
+	d.pool.Lock()
+	d.told = false
+	d.startClock()
+	d.pool.Unlock()
+	defer d.tellNow()
+	flush()
+}
+
+// tellNow is tell, and takes the lock.
+func (d *driver) tellNow() {
+	d.pool.Lock()
+	defer d.pool.Unlock()
+	d.tell()
 }

@@ -87,10 +87,8 @@ func Calls[R any](form Form, v *sched.View, fs []func() R) iter.Seq[R] {
 	return Map(form, v, call, slices.Values(slices.Clone(fs)), []func(*Options){})
 }
 
-// none is the result of a side effect. The reader is never given one.
+// none is the result of a side effect. The reader is never given one, so it needs no body.
 type none struct{}
-
-func ignore(none) bool { return true }
 
 // Do runs body on each item of seq.
 func Do[T any, O ~func(*Options)](v *sched.View, seq iter.Seq[T], body func(T), opts []O) {
@@ -98,7 +96,7 @@ func Do[T any, O ~func(*Options)](v *sched.View, seq iter.Seq[T], body func(T), 
 	if body != nil {
 		task = func(v T) none { body(v); return none{} }
 	}
-	Map(Form{timing: effects}, v, task, seq, opts)(ignore)
+	Map(Form{timing: effects}, v, task, seq, opts)(nil)
 }
 
 // Do2 runs body on each pair of seq.
@@ -107,7 +105,7 @@ func Do2[A, B any, O ~func(*Options)](v *sched.View, seq iter.Seq2[A, B], body f
 	if body != nil {
 		task = func(a A, b B) none { body(a, b); return none{} }
 	}
-	Map2(Form{timing: effects}, v, task, seq, opts)(ignore)
+	Map2(Form{timing: effects}, v, task, seq, opts)(nil)
 }
 
 // DoErr runs a fallible body on each item of either kind of source.

@@ -10,7 +10,7 @@ import (
 //
 // One goroutine at a time makes them, started when the first is due. It cannot be
 // the reader, since a stage may have none, nor whoever found the item, who holds
-// the lock. On a serial pool the calls wait for the caller to come by.
+// the lock. On a serial pool the calls wait for the caller, if it is coming by.
 type hooks struct {
 	due     fifo.Queue[func()]
 	running bool
@@ -29,7 +29,8 @@ func (s *stage) schedule(call func()) {
 		return
 	}
 	s.hooks.due.Push(call)
-	if !s.hooks.running && !s.pool.Serial() {
+	callerComes := s.pool.Serial() && (s.reading || !s.driver.gone)
+	if !s.hooks.running && !callerComes {
 		s.startSweeper()
 	}
 }
@@ -53,29 +54,36 @@ func (*sweeper) Away() bool { return false }
 
 // RunMarked implements sched.Driver.
 func (w *sweeper) RunMarked() {
-	s := w.stage
+	w.stage.sweep(w.agent.Discharge)
+}
+
+// sweepHere makes a serial stage's calls. It is called without the lock.
+func (s *stage) sweepHere() {
+	if !s.pool.Serial() {
+		return
+	}
+	s.pool.Lock()
+	mine := !s.hooks.running
+	s.hooks.running = true
+	s.pool.Unlock()
+	if mine {
+		s.sweep(func() {})
+	}
+}
+
+// sweep makes the calls that are due, and then calls done under the lock. It is
+// called without the lock, by the one goroutine that running stands for.
+func (s *stage) sweep(done func()) {
 	defer func() {
 		s.pool.Lock()
 		defer s.pool.Unlock()
-		w.agent.Discharge()
+		done()
 		s.hooks.running = false
 		if s.hooks.due.Front() != nil { // more have come, or a hook called Goexit
 			s.startSweeper()
 		}
 		s.review()
 	}()
-	s.sweep()
-}
-
-// sweepHere makes a serial stage's calls. It is called without the lock.
-func (s *stage) sweepHere() {
-	if s.pool.Serial() {
-		s.sweep()
-	}
-}
-
-// sweep makes the calls that are due. It is called without the lock.
-func (s *stage) sweep() {
 	for call := s.nextHook(); call != nil; call = s.nextHook() {
 		s.pool.OnPanic().Guard(call, s.hookPanicked)
 	}

@@ -209,6 +209,7 @@ func (s *stage) leave() *fault.PanicError {
 		s.abort(s.whyLeft())
 	}
 	s.aborted.Store(true) // so that no late interrupt cancels work that succeeded
+	s.recallWarning()
 	s.endBatch()
 	s.reading = false
 	s.ctx.Release()

@@ -50,10 +50,3 @@ type receiver struct {
 
 func (r *receiver) interrupt(error) { close(r.stop) }
 func (r *receiver) outwait() bool   { return r.blocked.Load() }
-
-// Unwinding reports whether the calling goroutine is a driver that a stop is
-// taking out of its source.
-func Unwinding() bool {
-	d := driverOf(sched.Identify())
-	return d != nil && d.unwinding
-}

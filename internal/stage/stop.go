@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"container/heap"
 	"context"
 
 	"github.com/claypoole/claypoole/internal/fault"
@@ -116,19 +115,7 @@ func (s *stage) abortFromOutside(cause error) {
 
 // skipFrom skips the waiting tasks from this index on.
 func (s *stage) skipFrom(index int64) {
-	all, n := s.waiting, 0
-	s.waiting = line{}
-	for c := all.pop(); c != nil; c = all.pop() {
-		switch {
-		case c.index >= index:
-			s.skip(c)
-			n++
-		case !s.ranked:
-			s.waiting.arrived.push(c)
-		default:
-			heap.Push(&s.waiting.ranked, c)
-		}
-	}
+	n := s.waiting.removeFrom(index, s.skip)
 	s.unfinished -= int64(n)
 	s.job.Skip(n)
 	s.job.Reorder(s.waiting.firstRank())

@@ -28,13 +28,7 @@ func (d *driver) stopClock() {
 // giveUp ends the wait for a stuck source, if its clock is still current once the
 // stages before it are quiet. It takes the lock.
 func (d *driver) giveUp(current func() bool) {
-	d.pool.Lock()
-	upstreams := slices.Clone(d.upstreams)
-	d.pool.Unlock()
-	inside := false
-	for _, u := range upstreams {
-		inside = u.outwait() || inside
-	}
+	upstreams, inside := d.outwaitUpstreams()
 	d.pool.Lock()
 	defer d.pool.Unlock()
 	switch {
@@ -45,4 +39,15 @@ func (d *driver) giveUp(current func() bool) {
 		d.gone = true
 		d.stage.sourceEnded(nil)
 	}
+}
+
+// outwaitUpstreams calls outwait on each loop that the driver is in. It takes the lock.
+func (d *driver) outwaitUpstreams() (upstreams []upstream, inside bool) {
+	d.pool.Lock()
+	upstreams = slices.Clone(d.upstreams)
+	d.pool.Unlock()
+	for _, u := range upstreams {
+		inside = u.outwait() || inside
+	}
+	return upstreams, inside
 }

@@ -76,7 +76,7 @@ func (c *Context) Cancel(cause error) {
 // catchUp ends c if the parent has ended, without waiting for the owner to hear
 // of it: whoever has just cancelled a context expects its children to be done.
 func (c *Context) catchUp() {
-	if c.following.Load() {
+	if c.following.Load() && c.ownErr() == nil {
 		if cause := c.ParentCause(); cause != nil {
 			c.Cancel(cause)
 		}
@@ -95,6 +95,10 @@ func (c *Context) Done() <-chan struct{} {
 // Err implements context.Context.
 func (c *Context) Err() error {
 	c.catchUp()
+	return c.ownErr()
+}
+
+func (c *Context) ownErr() error {
 	if f := c.full.Load(); f != nil {
 		return f.ctx.Err()
 	}
