@@ -48,7 +48,7 @@ func targetRows() (rows []row) {
 		return row{n: many, ours: doseq(size), peers: forEachPeers(size)}
 	})
 	for _, items := range []int{1, 3, 9} {
-		rows = append(rows, wholeCalls(light.pmapRow(fmt.Sprintf("`PMap`, a call of %d, new pool of 4", items), 4, items, 1), 5000))
+		rows = append(rows, wholeCalls(light.pmapRow(fmt.Sprintf("`PMap`, a call of %d, new pool of 4", items), 4, items, 1), 30_000))
 	}
 	sleepy := ints(longTailed)
 	return append(rows,

@@ -33,7 +33,7 @@ func (w *Wait) lend(j *Job) {
 	if w.standIn == nil {
 		s := &standIn{make(chan *Job), make(chan bool)}
 		w.standIn = s
-		go s.serve(&Worker{tree: j.pool.tree, until: w.bell, loan: w.caller.held})
+		go s.serve(&Worker{tree: j.pool.tree, until: w.bell, loan: w.held})
 	}
 	w.standIn.jobs <- j
 	if alive := <-w.standIn.done; !alive {
@@ -52,7 +52,7 @@ func (s *standIn) serve(w *Worker) {
 // findWork returns a job that the waiter depends on and that needs its slot.
 // It is called without the lock.
 func (w *Wait) findWork() *Job {
-	held := w.caller.held
+	held := w.held
 	jobs, seen := append(make([]*Job, 0, 8), w.job), map[*Job]bool{}
 	for i := 0; i < len(jobs); i++ {
 		j, t := jobs[i], jobs[i].pool.tree
@@ -74,7 +74,7 @@ func (w *Wait) findWork() *Job {
 		j.helped = true
 		for inner := j.nest.inner.Front(); inner != nil; inner = inner.link.Next() {
 			// A waiter that holds all of these slots can do as much by itself.
-			lacks := func(p *Pool) bool { return !covers(inner.caller.held, p) }
+			lacks := func(p *Pool) bool { return !covers(inner.held, p) }
 			if slices.ContainsFunc(held, lacks) && !seen[inner.job] {
 				seen[inner.job] = true
 				jobs = append(jobs, inner.job)

@@ -32,42 +32,44 @@ func (j *Job) notify() {
 	}
 }
 
-// sleep releases the lock until the job calls Notify, or sooner.
-func (j *Job) sleep() {
-	j.awaited = true
-	j.pool.Sleep(&j.sleepers)
-}
-
 func (j *Job) ringHelpers() {
 	j.helped = false
 	j.nest.helpers.ring()
 }
 
-// A Wait is one goroutine's wait for a job: a loop, or a call of Wait.
+// A Wait is an agent's wait for a job: a loop, or a call of Wait.
 type Wait struct {
 	job      *Job
-	caller   Caller
+	host     *Job    // what the waiter works for
+	held     []*Pool // the slots that it can lend
 	bell     bell
 	watching bool // the bell may be among the watchers of the caller's tree
 	standIn  *standIn
 	link     list.Link[Wait] // in the nest of the caller's job
 }
 
-// Begin starts c's wait for j. It is called without the lock.
-func (w *Wait) Begin(j *Job, c Caller) {
-	w.job, w.caller = j, c
-	if outer := c.host; outer != nil {
-		outer.pool.Lock()
-		defer outer.pool.Unlock()
-		outer.nestOrNew().inner.Push(&w.link, w)
-		outer.ringHelpers()
+// BeginWait starts c's wait for j. If c is no agent there is nothing to record, and
+// the result is nil, which End and Sleep accept. It is called without the lock.
+func (j *Job) BeginWait(c Caller) *Wait {
+	outer := c.host
+	if outer == nil {
+		return nil
 	}
+	w := &Wait{job: j, host: outer, held: c.held}
+	outer.pool.Lock()
+	defer outer.pool.Unlock()
+	outer.nestOrNew().inner.Push(&w.link, w)
+	outer.ringHelpers()
+	return w
 }
 
 // End ends the wait. It is called without the lock.
 func (w *Wait) End() {
+	if w == nil {
+		return
+	}
 	if w.watching {
-		t := w.caller.held[0].tree
+		t := w.held[0].tree
 		t.Lock()
 		delete(t.watchers, w.bell)
 		t.Unlock()
@@ -75,33 +77,30 @@ func (w *Wait) End() {
 	if w.standIn != nil {
 		close(w.standIn.jobs)
 	}
-	if outer := w.caller.host; outer != nil {
-		outer.pool.Lock()
-		defer outer.pool.Unlock()
-		outer.nest.inner.Remove(&w.link)
-	}
+	w.host.pool.Lock()
+	defer w.host.pool.Unlock()
+	w.host.nest.inner.Remove(&w.link)
 }
 
-// Sleep releases the job's lock until the job calls Notify, or sooner.
-func (w *Wait) Sleep() {
-	if w.caller.held == nil {
-		w.job.sleep()
+// Sleep releases the lock, within the wait w, until the job calls Notify, or sooner.
+func (j *Job) Sleep(w *Wait) {
+	j.awaited = true
+	if w == nil || w.held == nil {
+		j.pool.Sleep(&j.sleepers)
 		return
 	}
 	if w.bell == nil {
 		w.bell = newBell()
 	}
-	w.job.awaited = true
-	w.job.nestOrNew().lenders.add(w.bell)
-	t := w.job.pool.tree
-	t.Unlock()
-	defer t.Lock()
-	j := w.findWork()
-	if j == nil {
+	j.nestOrNew().lenders.add(w.bell)
+	j.pool.Unlock()
+	defer j.pool.Lock()
+	needy := w.findWork()
+	if needy == nil {
 		<-w.bell
 		return
 	}
-	w.lend(j)
+	w.lend(needy)
 	select {
 	case <-w.bell:
 	default:
@@ -115,14 +114,12 @@ func (j *Job) WaitUntil(done func() bool) {
 	if done() {
 		return
 	}
-	sleep := j.sleep
+	var w *Wait
 	if c := j.Identify(); c.host != nil {
-		w := new(Wait)
-		j.pool.Without(func() { w.Begin(j, c) })
+		j.pool.Without(func() { w = j.BeginWait(c) })
 		defer j.pool.Without(w.End)
-		sleep = w.Sleep
 	}
 	for !done() {
-		sleep()
+		j.Sleep(w)
 	}
 }

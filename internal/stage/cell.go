@@ -45,7 +45,7 @@ func (s *stage) newCell() *cell {
 
 func (s *stage) growStore() *cell {
 	s.slab = min(max(minSlab, 2*s.slab), maxSlab)
-	s.items.makeCells(s.slab)
+	s.items.makeCells(int(s.slab))
 	c := s.free
 	s.free = c.next
 	return c

@@ -35,16 +35,21 @@ type upstream interface {
 //
 // The fields are guarded by the pool's lock, unless marked.
 type driver struct {
+	// Only the driver's goroutine touches these.
+	cell      *cell // for the next item
+	away      bool  // in code that is not the source's, and answers for its own panics
+	unwinding bool
+
 	asleep  bool // and not yet woken
 	inside  bool // in sleep
 	started bool
 	told    bool // the source knows of the stop
 	gone    bool // returned, or given up on
-	alarm   sync.Cond
 
 	halt  atomic.Bool // set under the lock, after cause
 	cause error
 
+	alarm     sync.Cond
 	upstreams []upstream
 	clock     *time.Timer
 
@@ -52,11 +57,6 @@ type driver struct {
 	stage *stage
 	pool  *sched.Pool
 	agent sched.Agent
-
-	// Only the driver's goroutine touches these.
-	cell      *cell // for the next item
-	away      bool  // in code that is not the source's, and answers for its own panics
-	unwinding bool
 }
 
 // driverOf returns the driver that c is, or nil.

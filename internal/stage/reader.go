@@ -11,7 +11,7 @@ import (
 // A reader is the state of the loop over a stage. It belongs to the loop's
 // goroutine, and the methods in this file take the lock where they need it.
 type reader struct {
-	wait   sched.Wait
+	wait   *sched.Wait
 	inside bool // in one of this stage's waits; guarded by the lock
 	begun  atomic.Bool
 
@@ -87,7 +87,7 @@ func (s *stage) loop(by sched.Caller, report func(failure), body func() bool) {
 }
 
 func (s *stage) enter(by sched.Caller) {
-	s.reader.wait.Begin(&s.job, by)
+	s.reader.wait = s.job.BeginWait(by)
 	s.joinDownstream(by)
 	s.pool.Lock()
 	defer s.pool.Unlock()
@@ -118,7 +118,7 @@ func (s *stage) refill() bool {
 // await sleeps until the stage has news. It is called with the lock held.
 func (s *stage) await() {
 	s.reader.inside = true
-	s.reader.wait.Sleep()
+	s.job.Sleep(s.reader.wait)
 	s.reader.inside = false
 }
 

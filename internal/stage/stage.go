@@ -44,10 +44,10 @@ type stage struct {
 
 	limits
 	driver driver
-	slab   int // how many cells were made last
 
-	reading  bool // the loop has begun, and is not over
-	unusual  bool // offer has more to think about than the next task
+	slab     int32 // how many cells were made last
+	reading  bool  // the loop has begun, and is not over
+	unusual  bool  // offer has more to think about than the next task
 	halted   bool
 	failure  failure
 	panicked *fault.PanicError // the first; it is raised as the loop is left
