@@ -181,7 +181,7 @@ func (t *tree) standBy() {
 // linger gives a team's driver a moment to call for a worker that has just parked.
 func (w *Worker) linger() {
 	t := w.tree
-	if !t.team.Load() || t.taskTime > 10*short {
+	if t.taskTime > 10*short {
 		return
 	}
 	t.Unlock()

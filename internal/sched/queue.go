@@ -53,6 +53,10 @@ func (q *queue) leads(e *entry) bool { return q.sorted.Leads(&e.link) && len(q.j
 func (q *queue) place(e *entry, r Rank) {
 	old := e.rank
 	e.rank = r
+	if e.at == 0 && q.sorted.Front() == nil {
+		q.sorted.Push(&e.link, e)
+		return
+	}
 	if e.link.Listed() {
 		next := e.link.Next()
 		if (q.sorted.Front() == e || !r.Before(old)) && (next == nil || r.Before(next.rank)) {

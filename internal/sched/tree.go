@@ -60,11 +60,16 @@ func (t *tree) Unlock() {
 }
 
 func (t *tree) unlockAndWake() {
-	wake, n := t.wake, t.due
+	n, first := t.due, t.wake[0]
 	t.due, t.driverDue = 0, false
-	for i := range n {
-		t.wake[i] = nil
+	if n == 1 {
+		t.wake[0] = nil
+		t.mu.Unlock()
+		t.wakeNow(first)
+		return
 	}
+	wake := t.wake
+	clear(t.wake[:])
 	t.mu.Unlock()
 	for _, c := range wake[:n] {
 		t.wakeNow(c)

@@ -146,7 +146,10 @@ func (w *Worker) park() bool {
 	w.call.Store(uncalled)
 	w.below, t.parked = t.parked, w
 	t.nParked++
-	for w.linger(); w.call.Load() == uncalled; {
+	if t.Team() {
+		w.linger()
+	}
+	for w.call.Load() == uncalled {
 		t.Sleep(&w.alarm)
 	}
 	return w.call.Load() == wanted

@@ -13,10 +13,18 @@ func (s *stage) offer(err error) bool {
 	s.pool.Lock()
 	s.poll()
 	c := s.driver.cell
-	if err != nil || s.unusual {
-		return s.offerUnusual(c, err)
+	if (err != nil || s.unusual) && s.divert(c, err) {
+		return s.endUnusualOffer()
 	}
-	s.enqueue(c)
+	s.accept(c)
+	s.driver.cell = s.newCell()
+	s.unfinished++
+	c.rank.Ticket = s.job.Push()
+	if s.unusual {
+		s.enqueueUnusual(c)
+		return s.endUnusualOffer()
+	}
+	s.waiting.arrived.push(c)
 	if !s.hasRoom() {
 		return s.awaitRoom()
 	}
@@ -24,8 +32,8 @@ func (s *stage) offer(err error) bool {
 	return true
 }
 
-// offerUnusual is the rest of offer for all but a plain item of a running stage.
-func (s *stage) offerUnusual(c *cell, err error) bool {
+// divert deals with an offer that makes no task, and reports whether this is one.
+func (s *stage) divert(c *cell, err error) bool {
 	switch {
 	case s.timing == relayed:
 		s.relay(c, err)
@@ -34,8 +42,22 @@ func (s *stage) offerUnusual(c *cell, err error) bool {
 	case s.driver.stopped():
 		s.skip(c)
 	default:
-		s.enqueue(c)
+		return false
 	}
+	return true
+}
+
+func (s *stage) enqueueUnusual(c *cell) {
+	if !s.ranked {
+		s.waiting.arrived.push(c)
+		return
+	}
+	c.rank = s.job.Boost(c.rank)
+	heap.Push(&s.waiting.ranked, c)
+	s.job.Reorder(s.waiting.firstRank())
+}
+
+func (s *stage) endUnusualOffer() bool {
 	if s.pool.Serial() {
 		return s.finishHere()
 	}
@@ -61,24 +83,6 @@ func (s *stage) accept(c *cell) {
 	if s.ordered {
 		s.pending.push(c)
 	}
-}
-
-func (s *stage) enqueue(c *cell) {
-	s.accept(c)
-	s.driver.cell = s.newCell()
-	s.unfinished++
-	c.rank.Ticket = s.job.Push()
-	if s.ranked {
-		s.enqueueRanked(c)
-	} else {
-		s.waiting.arrived.push(c)
-	}
-}
-
-func (s *stage) enqueueRanked(c *cell) {
-	c.rank = s.job.Boost(c.rank)
-	heap.Push(&s.waiting.ranked, c)
-	s.job.Reorder(s.waiting.firstRank())
 }
 
 // prioritize ranks the driver's cell with the user's function, without the lock.

@@ -70,20 +70,21 @@ func (c *cell) Settle(err error, p *fault.PanicError) {
 // complete sends a finished cell on its way to the reader.
 func (s *stage) complete(c *cell) {
 	switch {
+	case c == s.pending.head:
+		s.ready.push(s.pending.pop())
+		for s.pending.head != nil && s.pending.head.done {
+			s.ready.push(s.pending.pop())
+		}
+		s.job.Notify()
 	case s.halted:
 		s.discard(c)
+	case s.ordered:
+		c.done = true
 	case s.timing == effects:
 		s.recycle(c, c)
-	case !s.ordered:
+	default:
 		s.ready.push(c)
 		s.job.Notify()
-	default:
-		if c.done = true; c == s.pending.head {
-			for s.pending.head != nil && s.pending.head.done {
-				s.ready.push(s.pending.pop())
-			}
-			s.job.Notify()
-		}
 	}
 }
 
