@@ -27,8 +27,8 @@ type Agent struct {
 // A Driver runs a stage's code outside the pool: its source, or its hooks.
 type Driver interface {
 	mark.Body
-	// Away reports that the goroutine is in the reader's loop body, which a
-	// serial stage runs from within its source.
+	// Away reports that the goroutine is within its source but in other code: an
+	// item's ranking, or a serial stage's task or loop body.
 	Away() bool
 }
 

@@ -76,7 +76,8 @@ func (s *stage) awaitRoom() bool {
 	return more
 }
 
-// accept counts the driver's cell as pulled. The driver then needs another.
+// accept counts the driver's cell as pulled. The caller gives the driver another:
+// with that step here, accept would be too large to inline into offer.
 func (s *stage) accept(c *cell) {
 	c.index = s.pulled
 	s.pulled++
