@@ -1,0 +1,237 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	cp "github.com/claypoole/claypoole"
+)
+
+// A pipelinePlan describes a pipeline, and one thing that happens to it.
+//
+// Forms with no error result cannot take a fallible source, so the stages
+// begin with some plain ones and the rest are fallible.
+type pipelinePlan struct {
+	Items    int
+	FromChan bool
+	Pools    []poolPlan
+	Stages   []stagePlan
+	Plain    int  // how many stages are of a form with no error result
+	Doseq    bool // the last stage is a PDoseq, and so there is no reader
+	Tolerant bool // the fallible stages continue on error
+	Host     int  // the pool in a task of which it all runs, or unset
+	Jitter   uint64
+	Fault    faultPlan
+}
+
+const (
+	maxItems  = 12
+	maxStages = 4
+	maxPools  = 3
+	unset     = -1
+)
+
+// A poolPlan is a root, a serial pool or a subpool of the pool before it. There
+// are no siblings, since a cycle of waits through those may deadlock.
+type poolPlan struct {
+	Kind string
+	Size int
+}
+
+type stagePlan struct {
+	Glue            string // what stands before it
+	Pool            int
+	Lazy, Unordered bool
+	Buffer, Backlog int // or unset
+	Priority        int
+	Ranked          bool   // by PriorityBy
+	Nest            string // the key in waitWays by which each task waits for more work, if it does
+	NestPool        int
+}
+
+// A faultPlan happens when item Item reaches Site.
+type faultPlan struct {
+	Kind       string
+	Site, Item int
+	Pool, Size int // for a stop, an abort or a resize
+}
+
+// A site is the number of a stage, or one of these, or the reader's, which
+// follows the last stage.
+const (
+	atStart  = -2
+	atSource = -1
+)
+
+type tracedItem struct{ ID, Trail int }
+
+// after gives what a stage makes of an item.
+func (item tracedItem) after(stage int) tracedItem {
+	return tracedItem{item.ID, item.Trail*10 + stage + 1}
+}
+
+func passesFilter(item tracedItem) bool { return item.ID%3 != 1 }
+
+const itemsTaken = 3
+
+var wayNames = slices.Sorted(maps.Keys(waitWays))
+
+// dice make every choice uniformly, where rapid's generators would favour
+// the ends of a range. They are also much cheaper under the race detector.
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// drawPlan draws the dimensions from rapid, which can shrink them, and the
+// details from dice.
+func drawPlan(t *rapid.T) *pipelinePlan {
+	p := &pipelinePlan{
+		Items:  rapid.IntRange(0, maxItems).Draw(t, "items"),
+		Pools:  make([]poolPlan, rapid.IntRange(1, maxPools).Draw(t, "pools")),
+		Stages: make([]stagePlan, rapid.IntRange(1, maxStages).Draw(t, "stages")),
+		Host:   unset,
+	}
+	d := dice{rand.New(rand.NewPCG(
+		rapid.Uint64().Draw(t, "dice"), rapid.Uint64Min(1<<32).Draw(t, "more dice"),
+	))}
+
+	p.FromChan, p.Doseq, p.Tolerant = d.oneIn(4), d.oneIn(4), d.oneIn(4)
+	p.Plain, p.Jitter = d.IntN(len(p.Stages)+1), d.Uint64()
+	if d.oneIn(4) {
+		p.Host = d.IntN(len(p.Pools))
+	}
+	for i := range p.Pools {
+		p.Pools[i] = poolPlan{"subpool", oneOf(d, 1, 1, 2, 2, 3, 5, cp.Unlimited)}
+		if i == 0 || d.oneIn(2) {
+			p.Pools[i].Kind = oneOf(d, "root", "root", "root", "root", "root", "serial")
+		}
+	}
+	for k := range p.Stages {
+		p.Stages[k] = p.drawStage(d, k)
+	}
+	for p.Fault = p.drawFault(d); !p.allows(p.Fault); {
+		p.Fault = p.drawFault(d)
+	}
+	return p
+}
+
+func (p *pipelinePlan) drawStage(d dice, k int) stagePlan {
+	s := stagePlan{
+		Pool: d.IntN(len(p.Pools)), Lazy: d.oneIn(3), Unordered: d.oneIn(3), Ranked: d.oneIn(8),
+		Buffer:   oneOf(d, unset, unset, 0, 1, 2, 5),
+		Backlog:  oneOf(d, unset, unset, 0, 1, cp.Unlimited),
+		Priority: oneOf(d, 0, 0, 0, 0, 1, -1),
+		Glue:     oneOf(d, "", "", "", "", "Filter", "Batch", "timed Batch", "Take", "Zip", "Zip second"),
+	}
+	if p.isDoseq(k) {
+		s.Lazy, s.Unordered = false, true
+	}
+	if s.Lazy || p.isDoseq(k) {
+		s.Backlog = unset
+	}
+	if !s.Lazy && s.Buffer == 0 {
+		s.Buffer = 1
+	}
+
+	// Take and Zip have no fallible form, and what Take keeps depends on order.
+	_, hasErrForm := fallibleGlue[s.Glue]
+	if p.fallibleAt(k-1) && !hasErrForm || s.Glue == "Take" && !p.orderedBefore(k) {
+		s.Glue = ""
+	}
+
+	if d.oneIn(8) {
+		s.Nest, s.NestPool = oneOf(d, wayNames...), d.IntN(len(p.Pools))
+		if p.rootOf(s.NestPool) != p.rootOf(s.Pool) {
+			s.NestPool = s.Pool
+		}
+	}
+	return s
+}
+
+func (p *pipelinePlan) drawFault(d dice) faultPlan {
+	return faultPlan{
+		Kind: oneOf(d, "error", "error", "error", "panic", "Goexit", "cancel", "stop", "abort", "resize", "break", "break", "break"),
+		Site: atStart + d.IntN(len(p.Stages)+3),
+		Item: d.IntN(max(p.Items, 1)),
+		Pool: d.IntN(len(p.Pools)),
+		Size: oneOf(d, 1, 2, 6),
+	}
+}
+
+func (p *pipelinePlan) allows(f faultPlan) bool {
+	atReader := f.Site == len(p.Stages)
+	inPipeline := f.Site != atStart && !atReader
+	if atReader && p.Doseq {
+		return false
+	}
+	switch f.Kind {
+	case "error":
+		return inPipeline && p.fallibleAt(f.Site)
+	case "panic":
+		return f.Site != atStart
+	case "Goexit":
+		return inPipeline && !slices.ContainsFunc(p.Pools, func(pool poolPlan) bool { return pool.Kind == "serial" })
+	case "break":
+		return atReader
+	}
+	return true
+}
+
+// fallibleAt reports whether a stage, or the source, can give errors. The
+// source can if the first stage can.
+func (p *pipelinePlan) fallibleAt(site int) bool { return max(site, 0) >= p.Plain }
+
+func (p *pipelinePlan) isDoseq(k int) bool { return p.Doseq && k == len(p.Stages)-1 }
+
+func (p *pipelinePlan) orderedBefore(k int) bool {
+	return !slices.ContainsFunc(p.Stages[:k], func(s stagePlan) bool { return s.Unordered })
+}
+
+func (p *pipelinePlan) rootOf(pool int) int {
+	for p.Pools[pool].Kind == "subpool" {
+		pool--
+	}
+	return pool
+}
+
+// serial gives the results of the plain loops that the pipeline stands for.
+// Where the faulty item reaches its site, cut says which items go on.
+func (p *pipelinePlan) serial(cut func(items []tracedItem, at int) []tracedItem) []tracedItem {
+	items := make([]tracedItem, p.Items)
+	for id := range items {
+		items[id].ID = id
+	}
+	reach := func(site int) {
+		at := slices.IndexFunc(items, func(item tracedItem) bool { return item.ID == p.Fault.Item })
+		if site == p.Fault.Site && at >= 0 {
+			items = cut(items, at)
+		}
+	}
+
+	reach(atSource)
+	for k, stage := range p.Stages {
+		switch stage.Glue {
+		case "Filter":
+			items = slices.DeleteFunc(items, func(item tracedItem) bool { return !passesFilter(item) })
+		case "Take":
+			items = items[:min(len(items), itemsTaken)]
+		}
+		reach(k)
+		for i, item := range items {
+			items[i] = item.after(k)
+		}
+	}
+	reach(len(p.Stages))
+	return items
+}
+
+func cutNothing(items []tracedItem, _ int) []tracedItem    { return items }
+func cutFromFault(items []tracedItem, at int) []tracedItem { return items[:at] }
+func cutFaultOnly(items []tracedItem, at int) []tracedItem { return slices.Delete(items, at, at+1) }

@@ -1,0 +1,187 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	cp "github.com/claypoole/claypoole"
+)
+
+// A ledgerEntry counts what happened to one item in one stage.
+type ledgerEntry struct {
+	pulled, skipped      int
+	started              int
+	succeeded, failed    int
+	delivered, discarded int
+}
+
+// A stageBook has no lock. The library promises an order between the writes to
+// each field, and the race detector holds it to that.
+type stageBook struct {
+	items                    [maxItems]ledgerEntry
+	results                  [maxItems]tracedItem
+	hookCalls                int
+	openSources, openReaders int
+}
+
+type runLedger [maxStages]stageBook
+
+// A pipelineRun is one run of a plan, and the record of it.
+type pipelineRun struct {
+	plan   *pipelinePlan
+	levels []treeLevel
+	cancel context.CancelCauseFunc
+
+	ledger  runLedger
+	fired   bool // the fault has happened
+	handled atomic.Int32
+
+	results []tracedItem // these three are what the reader got
+	errs    []error
+	raised  error
+
+	atEnd runLedger // as it stood when the loop was over
+	took  time.Duration
+	stats []cp.Stats
+}
+
+// execute runs the plan. It must be called in a bubble.
+func (r *pipelineRun) execute() {
+	r.makePools()
+	start := time.Now()
+	if r.plan.Host == unset {
+		r.pipeline()
+	} else if err := inTask(r.levels[r.plan.Host].pool, r.hosted); err != nil {
+		panic(err)
+	}
+	r.took = time.Since(start)
+
+	time.Sleep(time.Second) // for anything that outlives the loop to show itself
+	for _, level := range r.levels {
+		r.stats = append(r.stats, level.pool.Stats())
+		level.pool.StopAndWait()
+	}
+}
+
+func (r *pipelineRun) hosted() error {
+	r.pipeline()
+	return nil
+}
+
+func (r *pipelineRun) makePools() {
+	handler := cp.WithPanicHandler(func(*cp.PanicError) { r.handled.Add(1) })
+	for i, pool := range r.plan.Pools {
+		switch pool.Kind {
+		case "root":
+			r.levels = append(r.levels, rootLevel(pool.Size, handler))
+		case "serial":
+			r.levels = append(r.levels, treeLevel{newSerial(1, handler), []*sizeLimit{{}}})
+		case "subpool":
+			r.levels = append(r.levels, r.levels[i-1].sub(pool.Size))
+		}
+	}
+}
+
+func (r *pipelineRun) pipeline() {
+	var ctx context.Context
+	ctx, r.cancel = context.WithCancelCause(context.Background())
+	r.raised = panicAsError(func() {
+		_ = r.reach(atStart, r.plan.Fault.Item)
+		results := r.source()
+		for k := range r.plan.Stages {
+			results = r.stage(ctx, k, results)
+		}
+		r.read(results)
+	})
+	r.atEnd = r.ledger
+}
+
+func (r *pipelineRun) read(results itemStream) {
+	var host treeLevel
+	if r.plan.Host != unset {
+		host = r.levels[r.plan.Host]
+	}
+	site := len(r.plan.Stages)
+	for item, err := range results.fallible() {
+		if err != nil {
+			r.errs = append(r.errs, err)
+			continue
+		}
+		host.work(func() { r.pause(site, item.ID) })
+		if r.reach(site, item.ID) != nil {
+			break
+		}
+		r.results = append(r.results, item)
+	}
+}
+
+// task is the work of stage k.
+func (r *pipelineRun) task(ctx context.Context, k int, item tracedItem) (tracedItem, error) {
+	stage, book := r.plan.Stages[k], &r.ledger[k]
+	entry := &book.items[item.ID]
+	entry.started++
+	defer func() { entry.failed += 1 - entry.succeeded }()
+
+	r.levels[stage.Pool].work(func() { r.pause(k, item.ID) })
+	if err := r.reach(k, item.ID); err != nil {
+		return item, err
+	}
+	if stage.Nest != "" && item.ID%4 == 0 {
+		level := r.levels[stage.NestPool]
+		if err := waitWays[stage.Nest](level.pool, 2, func(i int) {
+			level.work(func() { r.pause(k, item.ID+i) })
+		}); err != nil {
+			return item, err
+		}
+	}
+	if item.ID%2 == 0 && ctx.Err() != nil { // half of the tasks heed their context
+		return item, ctx.Err()
+	}
+	entry.succeeded++
+	book.results[item.ID] = item.after(k)
+	return item.after(k), nil
+}
+
+// pause varies the order of events, in a way that the plan fixes.
+func (r *pipelineRun) pause(site, id int) {
+	const mix = 0x9e3779b97f4a7c15
+	roll := (r.plan.Jitter ^ uint64((site-atStart)*maxItems+id)) * mix >> 60
+	switch {
+	case roll < 3:
+		time.Sleep(time.Duration(1+3*roll) * time.Microsecond)
+	case roll < 5:
+		runtime.Gosched()
+	}
+}
+
+// reach lets the fault happen, if this is its place. A break is an error to
+// the reader.
+func (r *pipelineRun) reach(site, id int) error {
+	fault := r.plan.Fault
+	if site != fault.Site || id != fault.Item {
+		return nil
+	}
+	r.fired = true
+	pool := r.levels[fault.Pool].pool
+	switch fault.Kind {
+	case "error", "break":
+		return errTask
+	case "panic":
+		panic(errTask)
+	case "Goexit":
+		runtime.Goexit()
+	case "cancel":
+		r.cancel(errCause)
+	case "stop":
+		pool.Stop()
+	case "abort":
+		_ = pool.Shutdown(endedContext())
+	case "resize":
+		pool.Resize(fault.Size)
+	}
+	return nil
+}
