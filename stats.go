@@ -1,14 +1,14 @@
 package claypoole
 
-// Stats is one consistent snapshot of a pool. It counts the tasks of stages and of
-// subpools too, and always
+// Stats is a snapshot of a pool. It counts the tasks of maps, slice forms and subpools
+// too. No total goes down from one snapshot to the next, and always
 //
 //	Submitted = Running + Waiting + Succeeded + Failed + Canceled
 type Stats struct {
 	Name      string
 	Size      int
 	QueueSize int // Unlimited unless it was set
-	Running   int // with those that wait for nested work, so it may pass Size
+	Running   int // with those that wait for nested work or are in Blocking, so it may pass Size
 	Waiting   int // accepted, and without a slot
 
 	Submitted uint64 // accepted
@@ -19,4 +19,10 @@ type Stats struct {
 }
 
 // Stats returns the pool's counters.
-func (p *Pool) Stats() Stats { return Stats(p.core().Stats()) }
+func (p *Pool) Stats() Stats {
+	s := p.core().Stats()
+	return Stats{
+		Name: s.Name, Size: s.Size, QueueSize: s.QueueSize, Running: s.Running, Waiting: s.Unfinished() - s.Running,
+		Submitted: s.Submitted, Succeeded: s.Succeeded, Failed: s.Failed, Canceled: s.Canceled, Rejected: s.Rejected,
+	}
+}

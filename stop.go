@@ -35,4 +35,7 @@ func (p *Pool) Stopped() bool { return p.core().Stopped() }
 // Context returns a context that ends when the pool is aborted, or has finished
 // stopping. It has the values of [WithContext]'s. A task given to [Pool.Go] can
 // watch it for an abort.
+//
+// Keep the context itself, or one derived from it, for as long as you wait on its Done
+// channel. Once neither it nor the pool is reachable, it stops following its parent.
 func (p *Pool) Context() context.Context { return p.core().Context() }

@@ -9,7 +9,7 @@ import (
 
 // UPMap is [PMap] with the results in the order in which they finish.
 func UPMap[T, R any](p *Pool, f func(T) R, seq iter.Seq[T], opts ...Option) iter.Seq[R] {
-	return stage.Map(stage.EagerUnordered, p.view(), f, seq, opts)
+	return plainMap(plainCall(stage.Unordered, p, f, source(seq)), opts)
 }
 
 // UPMapErr is [PMapErr] with the results in the order in which they finish. The
@@ -18,5 +18,5 @@ func UPMap[T, R any](p *Pool, f func(T) R, seq iter.Seq[T], opts ...Option) iter
 func UPMapErr[T, R any, S Source[T]](ctx context.Context, p *Pool,
 	f func(context.Context, T) (R, error), src S, opts ...Option,
 ) iter.Seq2[R, error] {
-	return stage.MapErr(ctx, stage.EagerUnordered, p.view(), f, src, opts)
+	return fallibleMap(fallibleCall(ctx, stage.Unordered, p, f, either[T](src)), opts)
 }

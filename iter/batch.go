@@ -4,100 +4,171 @@ import (
 	"iter"
 	"time"
 
+	cp "github.com/claypoole/claypoole"
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/stage"
 )
 
 // Batch gives the items of seq in new slices of size items, size ≥ 1, and the rest
-// at the end. No batch is empty. If a later stage stops, it is given the partial
-// batch, for its OnSkip.
+// at the end. No batch is empty. If the stage that reads it stops, the partial batch goes
+// to that stage's OnSkip.
 //
-// If maxWait is above 0, a partial batch is also given once maxWait has passed since
-// its first item, even while seq is blocked. seq then runs on a goroutine of its
-// own, and only while a batch is being filled. But the pull that a timeout overtakes
-// goes on, and its item is lost if the loop is left on that batch.
-func Batch[T any](seq iter.Seq[T], size int, maxWait time.Duration) iter.Seq[[]T] {
-	return infallible(batches(fallible(seq), size, maxWait, false))
+// If maxWait is above 0, a partial batch is also given once maxWait has passed since its
+// first item, even while seq is blocked. Directly over [FromChan] or a map, the batch takes
+// no item while the loop body runs. Any other seq runs on a goroutine of its own, and the
+// pull that the timer overtakes goes on. If the loop is left on that batch, the item goes to
+// the option [cp.OnSkip]. The other option is [cp.WithSourceWait].
+func Batch[T any](seq iter.Seq[T], size int, maxWait time.Duration, opts ...cp.Option) iter.Seq[[]T] {
+	return chain.Plain(batchBySize(from(seq), size, maxWait, opts))
 }
 
 // BatchErr is [Batch] for a sequence that can fail. Before each error it gives the
 // partial batch.
-func BatchErr[T any](seq iter.Seq2[T, error], size int, maxWait time.Duration) iter.Seq2[[]T, error] {
-	checkSource(seq == nil)
-	return batches(seq, size, maxWait, true)
+func BatchErr[T any](seq iter.Seq2[T, error], size int, maxWait time.Duration, opts ...cp.Option) iter.Seq2[[]T, error] {
+	return chain.Fallible(batchBySize(fromErr(seq), size, maxWait, opts))
 }
 
-func batches[T any](seq iter.Seq2[T, error], size int, maxWait time.Duration, canFail bool) iter.Seq2[[]T, error] {
+// BatchBy is [Batch] by cost, such as bytes: the costs in a batch sum to at most limit,
+// limit ≥ 1. An item that exceeds the limit by itself goes alone. No cost may be negative.
+//
+// The item that does not fit is held while the batch before it is handled. If the loop is
+// left on that batch, the item goes to the option [cp.OnSkip].
+func BatchBy[T any](seq iter.Seq[T], limit int64, cost func(T) int64, maxWait time.Duration, opts ...cp.Option) iter.Seq[[]T] {
+	return chain.Plain(batchByCost(from(seq), limit, cost, maxWait, opts))
+}
+
+// BatchByErr is [BatchBy] for a sequence that can fail; see [BatchErr].
+func BatchByErr[T any](seq iter.Seq2[T, error], limit int64, cost func(T) int64, maxWait time.Duration,
+	opts ...cp.Option,
+) iter.Seq2[[]T, error] {
+	return chain.Fallible(batchByCost(fromErr(seq), limit, cost, maxWait, opts))
+}
+
+func batchBySize[T any](s chain.Seq[T], size int, maxWait time.Duration, opts []cp.Option) chain.Seq[[]T] {
 	fault.AtLeast("the batch size", size, 1)
+	return batches(s, int64(size), nil, maxWait, opts)
+}
+
+func batchByCost[T any](s chain.Seq[T], limit int64, cost func(T) int64, maxWait time.Duration, opts []cp.Option) chain.Seq[[]T] {
+	fault.AtLeast("the limit", limit, 1)
+	fault.NotNil("the function cost", cost == nil)
+	return batches(s, limit, cost, maxWait, opts)
+}
+
+func batches[T any](s chain.Seq[T], limit int64, cost func(T) int64, maxWait time.Duration, opts []cp.Option) chain.Seq[[]T] {
 	if maxWait < 0 {
 		fault.Misuse("maxWait is %v, and must not be negative", maxWait)
 	}
-	return func(yield func([]T, error) bool) {
-		b := &batcher[T]{size: size, yield: yield}
+	o := gather[T](opts)
+	return chain.Seq[[]T]{Traits: s.Traits, Run: func(stop *chain.Stop, yield func([]T, error) bool, skipBatch func([]T)) {
+		b := &batcher[T]{limit: limit, cost: cost, maxWait: maxWait, stop: stop, yield: yield}
+		if skipBatch != nil {
+			b.skip = func(v T) { skipBatch([]T{v}) }
+		}
+		skip := o.skipper(b.skip)
+		if b.skip == nil {
+			b.skip = skip
+		}
+		defer b.skipHeld()
 		if maxWait == 0 {
-			b.count(seq)
-			return
+			s.Run(stop, b.add, skip)
+			b.flush()
+		} else {
+			b.runTimed(s.Cursor(stop, true, chain.WaitOf(&o.Set, stop), skip))
 		}
-		var onStop func(error)
-		if canFail {
-			onStop = func(cause error) { b.flush(cause) }
-		}
-		stage.WithRelay(seq, func(r *stage.Relay[T]) bool { return b.time(r, maxWait) }, onStop)
-	}
+	}}
 }
 
 // A batcher is one loop over batches.
 type batcher[T any] struct {
-	size  int
-	yield func([]T, error) bool
-	batch []T
-	last  int // the length of the batch before
+	limit   int64
+	cost    func(T) int64 // nil if each item costs 1
+	maxWait time.Duration
+	stop    *chain.Stop
+	yield   func([]T, error) bool
+	skip    func(T) // for what it holds when the loop is left; may be nil
+
+	batch   []T
+	sum     int64
+	last    int // the length of the batch before
+	refused bool
+	timer   *time.Timer
+	expired chan struct{} // closed by the timer; nil while there is no batch
 }
 
-// room returns the batch to append to. A new one expects to be like the last, as
-// size may be far more than ever comes.
-func (b *batcher[T]) room() []T {
+func (b *batcher[T]) runTimed(items chain.Cursor[T]) {
+	chain.Use(items, func() {
+		for wanted := true; wanted; {
+			if chain.Received(b.expired) {
+				wanted = b.flush()
+			} else if v, status, err := items.Next(b.expired); status == chain.Item {
+				wanted = b.add(v, err)
+			} else {
+				wanted = b.flush() && status != chain.End
+			}
+		}
+	})
+}
+
+func (b *batcher[T]) add(v T, err error) bool {
+	if err != nil {
+		b.refused = !b.flush() || !b.yield(nil, err)
+		return !b.refused
+	}
+	cost := b.costOf(v)
+	var full []T
+	if cost > b.limit-b.sum {
+		full = b.take()
+	}
 	if b.batch == nil {
-		b.batch = make([]T, 0, min(b.size, max(b.last, 8)))
+		b.begin(max(b.last, 8))
 	}
-	return b.batch
+	b.batch, b.sum = append(b.batch, v), b.sum+cost
+	return b.give(full) && (b.sum < b.limit || b.flush())
 }
 
-// flush gives the batch, if it has items, and then err, if it is one.
-func (b *batcher[T]) flush(err error) bool {
-	if batch := b.batch; len(batch) > 0 {
-		if b.batch, b.last = nil, len(batch); !b.yield(batch, nil) {
-			return false
-		}
+func (b *batcher[T]) costOf(v T) int64 {
+	if b.cost == nil {
+		return 1
 	}
-	return err == nil || b.yield(nil, err)
+	b.stop.Enter()
+	defer b.stop.Leave()
+	cost := b.cost(v)
+	fault.AtLeast("the cost of an item", cost, 0)
+	return cost
 }
 
-// count makes batches by size alone.
-func (b *batcher[T]) count(seq iter.Seq2[T, error]) {
-	defer func() {
-		if len(b.batch) > 0 {
-			stage.IfUnwinding(func() { b.flush(nil) })
-		}
-	}()
-	for v, err := range seq {
-		if err == nil {
-			b.batch = append(b.room(), v)
-		}
-		if (err != nil || len(b.batch) == b.size) && !b.flush(err) {
-			return
-		}
+// begin starts a batch. It expects to be like the last, as the limit may be far more than
+// ever comes.
+func (b *batcher[T]) begin(expected int) {
+	b.batch = make([]T, 0, min(b.limit, int64(expected)))
+	if b.maxWait > 0 {
+		expired := make(chan struct{})
+		b.expired, b.timer = expired, time.AfterFunc(b.maxWait, func() { close(expired) })
 	}
-	b.flush(nil)
 }
 
-// time makes batches by size and age, and reports whether it came to the end.
-func (b *batcher[T]) time(r *stage.Relay[T], maxWait time.Duration) bool {
-	for more := true; more; {
-		var err error
-		if b.batch, more, err = r.Gather(b.room(), b.size, maxWait); !b.flush(err) {
-			return false
+func (b *batcher[T]) take() (batch []T) {
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	batch, b.batch, b.sum, b.last, b.timer, b.expired = b.batch, nil, 0, len(b.batch), nil, nil
+	return batch
+}
+
+// give reports whether the loop goes on.
+func (b *batcher[T]) give(batch []T) bool {
+	b.refused = b.refused || len(batch) > 0 && !b.yield(batch, nil)
+	return !b.refused
+}
+
+func (b *batcher[T]) flush() bool { return !b.refused && b.give(b.take()) }
+
+// skipHeld deals with the items that a break or a panic has left in the batch.
+func (b *batcher[T]) skipHeld() {
+	for _, v := range b.take() {
+		if b.skip != nil {
+			b.skip(v)
 		}
 	}
-	return true
 }

@@ -3,55 +3,67 @@ package iter
 import (
 	"iter"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/stage"
+	"github.com/claypoole/claypoole/internal/option"
 )
 
 // Enumerate gives each item with its index, counting from 0.
 func Enumerate[T any](seq iter.Seq[T]) iter.Seq2[int, T] {
-	checkSource(seq == nil)
-	return func(yield func(int, T) bool) {
+	return chain.Pairs(chain.Stepped(from(seq), false, func(*chain.Stop) chain.Step[T, chain.Pair[int, T]] {
 		i := -1
-		seq(func(v T) bool {
+		return func(v T, err error) (chain.Pair[int, T], chain.Verdict, error) {
 			i++
-			return yield(i, v)
-		})
-	}
+			return chain.Pair[int, T]{First: i, Second: v}, chain.Give, err
+		}
+	}))
 }
 
-// Zip pairs the items of as and bs, and ends with the shorter. It pulls from as and
-// then from bs, so one item of the longer may be pulled and not used.
+// Zip pairs the items of as and bs, and ends with the shorter, which stops the other. It
+// pulls from as and then from bs, so one item of the longer may be pulled and not used.
 //
-// bs runs on a goroutine of its own, which costs two hand-offs for each pair. To
-// pair a sequence with a slice, [Enumerate] and an index are much cheaper.
+// If bs is an iterator of your own, it runs on a goroutine of its own, which costs two
+// hand-offs for each pair. To pair a sequence with a slice, [Enumerate] and an index are
+// much cheaper.
 func Zip[A, B any](as iter.Seq[A], bs iter.Seq[B]) iter.Seq2[A, B] {
-	fault.NotNil("the source as", as == nil)
-	fault.NotNil("the source bs", bs == nil)
-	return func(yield func(A, B) bool) {
-		stage.WithRelay(bs, func(relay *stage.Relay[B]) (ended bool) {
-			var one [1]B
-			for a := range as {
-				b, _, _ := relay.Gather(one[:0], 1, 0)
-				if len(b) == 0 || !yield(a, b[0]) {
-					return len(b) == 0
+	left, right := chain.From("the source as", as), chain.From("the source bs", bs)
+	run := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
+		cursor := right.Cursor(stop, false, chain.WaitOf(new(option.Set), stop), nil)
+		chain.Use(cursor, func() {
+			left.Run(stop, func(a A, err error) bool {
+				pair, status := chain.Pair[A, B]{First: a}, chain.Item
+				if err == nil {
+					pair.Second, status, err = cursor.Next(nil)
 				}
-			}
-			return false
-		}, nil)
+				return status == chain.Item && yield(pair, err)
+			}, nil)
+		})
 	}
+	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Run: run, Traits: chain.Joined(left.Traits, right.Traits)})
 }
 
 // Nest is a loop within a loop: it pairs each a with each item of inner(a).
 func Nest[A, B any](as iter.Seq[A], inner func(A) iter.Seq[B]) iter.Seq2[A, B] {
-	fault.NotNil("the source as", as == nil)
+	outer := chain.From("the source as", as)
 	fault.NotNil("the function inner", inner == nil)
-	return func(yield func(A, B) bool) {
-		for a := range as {
-			for b := range inner(a) {
-				if !yield(a, b) {
-					return
-				}
-			}
-		}
+	innerOf := func(stop *chain.Stop, a A) chain.Seq[B] {
+		stop.Enter()
+		defer stop.Leave()
+		return chain.From("the sequence that inner returned", inner(a))
 	}
+	run := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
+		outer.Run(stop, func(a A, err error) bool {
+			if err != nil {
+				return yield(chain.Pair[A, B]{}, err)
+			}
+			bs, wanted := innerOf(stop, a), true
+			bs.Announce()
+			bs.Run(stop, func(b B, err error) bool {
+				wanted = yield(chain.Pair[A, B]{First: a, Second: b}, err)
+				return wanted
+			}, nil)
+			return wanted
+		}, nil)
+	}
+	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Run: run, Traits: outer.Traits})
 }

@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	cp "github.com/claypoole/claypoole"
-	"github.com/claypoole/claypoole/internal/sched"
 	"github.com/claypoole/claypoole/internal/stage"
 )
 
@@ -20,20 +19,22 @@ func UPFor[T, R any](p *cp.Pool, seq iter.Seq[T], body func(T) R, opts ...cp.Opt
 
 // PFor2 is [PFor] over pairs.
 func PFor2[A, B, R any](p *cp.Pool, seq iter.Seq2[A, B], body func(A, B) R, opts ...cp.Option) iter.Seq[R] {
-	return stage.Map2(stage.Lazy, (*sched.View)(p), body, seq, opts)
+	return cp.PFor2(p, seq, body, lazily(opts)...)
 }
 
 // UPFor2 is [UPFor] over pairs.
 func UPFor2[A, B, R any](p *cp.Pool, seq iter.Seq2[A, B], body func(A, B) R, opts ...cp.Option) iter.Seq[R] {
-	return stage.Map2(stage.LazyUnordered, (*sched.View)(p), body, seq, opts)
+	return cp.UPFor2(p, seq, body, lazily(opts)...)
 }
 
 // PCalls calls the functions as [PMap] would, and gives their results in the order of fs.
 func PCalls[R any](p *cp.Pool, fs ...func() R) iter.Seq[R] {
-	return stage.Calls(stage.Lazy, (*sched.View)(p), fs)
+	call, seq := stage.Calls(fs)
+	return PMap(p, call, seq)
 }
 
 // UPCalls is [PCalls] with the results in the order in which they finish.
 func UPCalls[R any](p *cp.Pool, fs ...func() R) iter.Seq[R] {
-	return stage.Calls(stage.LazyUnordered, (*sched.View)(p), fs)
+	call, seq := stage.Calls(fs)
+	return UPMap(p, call, seq)
 }

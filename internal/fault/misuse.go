@@ -15,7 +15,7 @@ func NotNil(name string, isNil bool) {
 }
 
 // AtLeast panics if the named argument is below least.
-func AtLeast(name string, value, least int) {
+func AtLeast[N int | int64](name string, value, least N) {
 	if value < least {
 		Misuse("%s is %d, and must be at least %d", name, value, least)
 	}

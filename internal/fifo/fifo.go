@@ -1,74 +1,63 @@
-// Package fifo is a queue of linked segments: it grows without copying, and
-// gives its memory back as it drains.
+// Package fifo is a queue in a ring that grows as needed, and gives its memory back as
+// it drains.
 package fifo
 
 const (
-	minSegment = 4
-	maxSegment = 512
+	smallest = 4
+	kept     = 2048 // a ring of this size never shrinks
 )
 
-// A Queue is empty at its zero value. Once drained it keeps at most two segments.
+// A Queue is empty at its zero value. It keeps no reference to a value that has left it.
 type Queue[T any] struct {
-	head, tail *segment[T]
-	spare      *segment[T] // spares a steady flow from allocating
-	taken      int         // how many of head's values are gone
+	ring      []T // its length is 0 or a power of two
+	head, len int
 }
 
-type segment[T any] struct {
-	values []T
-	next   *segment[T]
+// In returns an empty queue that allocates nothing until it holds two values.
+func In[T any](room *[1]T) Queue[T] { return Queue[T]{ring: room[:]} }
+
+// Len returns the number of values.
+func (q *Queue[T]) Len() int { return q.len }
+
+// At returns the value that has i values before it. The pointer is valid until the
+// queue next changes.
+func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
+
+// Extend appends a zero value, and returns it as At would.
+func (q *Queue[T]) Extend() *T {
+	if q.len == len(q.ring) {
+		q.resize(max(smallest, 2*q.len))
+	}
+	q.len++
+	return q.At(q.len - 1)
 }
 
 // Push appends v.
-func (q *Queue[T]) Push(v T) {
-	if q.tail == nil || len(q.tail.values) == cap(q.tail.values) {
-		q.grow()
-	}
-	q.tail.values = append(q.tail.values, v)
-}
-
-func (q *Queue[T]) grow() {
-	if q.tail == nil {
-		q.tail = &segment[T]{values: make([]T, 0, minSegment)}
-		q.head = q.tail
-		return
-	}
-	s, size := q.spare, min(2*cap(q.tail.values), maxSegment)
-	if s == nil || cap(s.values) < size {
-		s = &segment[T]{values: make([]T, 0, size)}
-	}
-	q.tail.next, q.tail, q.spare = s, s, nil
-}
-
-// Front returns the first value, or the zero value if there is none.
-func (q *Queue[T]) Front() (v T) {
-	if q.head != nil && q.taken < len(q.head.values) {
-		v = q.head.values[q.taken]
-	}
-	return v
-}
-
-// Second returns the value after the first, or the zero value if there is none.
-func (q *Queue[T]) Second() (v T) {
-	switch s := q.head; {
-	case s == nil:
-	case q.taken+1 < len(s.values):
-		v = s.values[q.taken+1]
-	case s.next != nil:
-		v = s.next.values[0]
-	}
-	return v
-}
+func (q *Queue[T]) Push(v T) { *q.Extend() = v }
 
 // Pop removes and returns the first value. There must be one.
 func (q *Queue[T]) Pop() (v T) {
-	s := q.head
-	v, s.values[q.taken] = s.values[q.taken], v
-	if q.taken++; q.taken == len(s.values) {
-		s.values, q.taken = s.values[:0], 0
-		if s.next != nil {
-			q.head, q.spare, s.next = s.next, s, nil
-		}
+	first := &q.ring[q.head]
+	v, *first = *first, v
+	q.head = (q.head + 1) & (len(q.ring) - 1)
+	if q.len--; len(q.ring) > kept && q.len < len(q.ring)/8 {
+		q.resize(len(q.ring) / 2)
 	}
 	return v
+}
+
+// PopBack removes and returns the last value. There must be one.
+func (q *Queue[T]) PopBack() (v T) {
+	q.len--
+	last := q.At(q.len)
+	v, *last = *last, v
+	return v
+}
+
+func (q *Queue[T]) resize(size int) {
+	ring := make([]T, size)
+	n := copy(ring[:q.len], q.ring[q.head:])
+	copy(ring[n:q.len], q.ring)
+	clear(q.ring) // it may be the room given to In
+	q.ring, q.head = ring, 0
 }

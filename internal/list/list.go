@@ -24,18 +24,18 @@ func (l *Link[T]) get() *T {
 // A List is empty at its zero value.
 type List[T any] struct{ front, back *Link[T] }
 
+// Empty reports whether the list has no value.
+func (s *List[T]) Empty() bool { return s.front == nil }
+
 // Front returns the first value, or nil.
 func (s *List[T]) Front() *T { return s.front.get() }
 
 // Back returns the last value, or nil.
 func (s *List[T]) Back() *T { return s.back.get() }
 
-// Leads reports whether l is the first in s.
-func (s *List[T]) Leads(l *Link[T]) bool { return s.front == l }
-
 // Push appends v, which holds l.
 func (s *List[T]) Push(l *Link[T], v *T) {
-	*l = Link[T]{prev: s.back, value: v}
+	l.prev, l.value = s.back, v
 	if s.back == nil {
 		s.front = l
 	} else {
@@ -44,8 +44,11 @@ func (s *List[T]) Push(l *Link[T], v *T) {
 	s.back = l
 }
 
-// Remove takes l out of s.
+// Remove takes l out of s. It does nothing if l is in no list.
 func (s *List[T]) Remove(l *Link[T]) {
+	if l.value == nil {
+		return
+	}
 	if l.prev == nil {
 		s.front = l.next
 	} else {
@@ -57,6 +60,15 @@ func (s *List[T]) Remove(l *Link[T]) {
 		l.next.prev = l.prev
 	}
 	*l = Link[T]{}
+}
+
+// Pop removes and returns the first value, or returns nil.
+func (s *List[T]) Pop() *T {
+	v := s.Front()
+	if v != nil {
+		s.Remove(s.front)
+	}
+	return v
 }
 
 // Values returns a copy of the list, which stays valid as the list changes.

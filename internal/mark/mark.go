@@ -1,116 +1,144 @@
-// Package mark lets a function find out on whose behalf its goroutine runs.
+// Package mark answers one question: which task or source is this goroutine in?
 //
 // Go has no goroutine-local storage, and an iter.Seq has no argument that could
 // carry a context. But a goroutine can read its own stack. So Run takes a small
-// number, files a value under it, and spells the number in stack frames, one
-// function to a digit, before it calls its body. Visit reads the digits back.
+// number, files its body under it, and spells the number in stack frames, one call
+// for each digit, before it calls the body. Current reads the digits back.
 //
 // Reading the goroutine's id from runtime.Stack would do as well, but costs over
 // a microsecond for each goroutine started, where this costs a few calls.
 package mark
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+)
 
 // A Body is what runs under a mark.
 type Body interface{ RunMarked() }
 
-// Run calls body with a mark for v on the stack.
-func (r *Registry[T]) Run(v *T, body Body) {
-	n := r.take()
-	s := r.slot(n)
-	s.value = v
-	defer func() {
-		s.value = nil
-		r.give(n)
-	}()
-	spell(n, body)
+// Run calls body under a new mark.
+func Run(body Body) {
+	m, returned := take(), false
+	defer func() { m.give(returned) }()
+	m.body = body
+	spell(m.spelling.Load(), body)
+	returned = true
 }
 
-// Visit calls f with the value of each mark on the calling goroutine's stack,
-// innermost first. Its cost grows with the depth of the stack.
-func (r *Registry[T]) Visit(f func(*T)) {
-	var shallow [64]uintptr
-	pcs := shallow[:]
-	depth := runtime.Callers(2, pcs)
-	for depth == len(pcs) {
-		pcs = make([]uintptr, 4*len(pcs))
-		depth = runtime.Callers(2, pcs)
+// Run calls body under m, which is the calling goroutine's current mark or nil. It
+// spares the registry, which all goroutines share.
+func (m *Mark) Run(body Body) {
+	if m == nil {
+		Run(body)
+		return
 	}
-	for i := 0; i < depth; i++ {
-		if pcs[i] != bodyPC {
-			continue
+	defer func(outer Body) { m.body = outer }(m.body)
+	m.body = body
+	spell(m.spelling.Load(), body)
+}
+
+// Body returns the innermost body that runs under m, or nil if m is nil.
+func (m *Mark) Body() Body {
+	if m == nil {
+		return nil
+	}
+	return m.body
+}
+
+// Current returns the calling goroutine's innermost mark, or nil. Its cost grows with
+// the number of frames above that mark, so it is never called for each item.
+func Current() *Mark {
+	if registry.held.Load() == 0 {
+		return nil
+	}
+	var shallow [14]uintptr
+	for pcs := shallow[:]; ; pcs = make([]uintptr, 8*len(pcs)) {
+		depth := runtime.Callers(2, pcs)
+		if m := read(pcs[:depth]); m != nil || depth < len(pcs) {
+			return m
 		}
-		// Below the body, frames of spell and of digits alternate, most
-		// significant digit first.
-		var n uint32
-		for ; i+1 < depth && digitAt(pcs[i+1]) < base; i += 2 {
-			n = n*base + digitAt(pcs[i+1])
-		}
-		f(r.slot(n).value)
 	}
 }
 
-const base = 8
+// read returns the first mark that is spelled whole in pcs, and still held.
+func read(pcs []uintptr) *Mark {
+	var n uint64
+	spelling := false
+	for _, pc := range pcs {
+		if !spelling {
+			n, spelling = 0, pc == bodyPC
+		} else if digit := slices.Index(digitPCs[:], pc); digit >= 0 {
+			n = n*base + uint64(digit)
+		} else if m := numbered(uint32(n)); m.spelling.Load() == n {
+			return m
+		} else {
+			spelling = false
+		}
+	}
+	return nil
+}
+
+const base = 16
 
 var (
-	digits   [base]func(rest uint32, body Body)
-	digitPCs [base]uintptr // where each digit calls spell
 	bodyPC   uintptr       // where spell calls the body
+	digitPCs [base]uintptr // where it calls itself
 )
 
 func init() {
-	digits = [base]func(uint32, Body){d0, d1, d2, d3, d4, d5, d6, d7}
-	for d, digit := range digits {
+	for digit := range uint64(base) {
 		var p probe
-		digit(0, &p)
-		bodyPC, digitPCs[d] = p[0], p[1]
+		spell(base+digit, &p)
+		bodyPC, digitPCs[digit] = p[0], p[2]
 	}
 }
 
-// A probe records the two frames that it is called from.
-type probe [2]uintptr
+// A probe records the frames that it is called from.
+type probe [3]uintptr
 
 func (p *probe) RunMarked() { runtime.Callers(2, p[:]) }
 
-// digitAt returns the digit whose frame is at pc, or base if there is none.
-func digitAt(pc uintptr) uint32 {
-	for d := range uint32(base) {
-		if digitPCs[d] == pc {
-			return d
-		}
-	}
-	return base
-}
-
+// spell has a call for each digit, so that the return address tells which it was.
+//
 //go:noinline
-func spell(n uint32, body Body) {
+func spell(n uint64, body Body) {
 	if n == 0 {
 		body.RunMarked()
 		return
 	}
-	digits[n%base](n/base, body)
+	switch rest := n / base; n % base {
+	case 0:
+		spell(rest, body)
+	case 1:
+		spell(rest, body)
+	case 2:
+		spell(rest, body)
+	case 3:
+		spell(rest, body)
+	case 4:
+		spell(rest, body)
+	case 5:
+		spell(rest, body)
+	case 6:
+		spell(rest, body)
+	case 7:
+		spell(rest, body)
+	case 8:
+		spell(rest, body)
+	case 9:
+		spell(rest, body)
+	case 10:
+		spell(rest, body)
+	case 11:
+		spell(rest, body)
+	case 12:
+		spell(rest, body)
+	case 13:
+		spell(rest, body)
+	case 14:
+		spell(rest, body)
+	case 15:
+		spell(rest, body)
+	}
 }
-
-//go:noinline
-func d0(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d1(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d2(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d3(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d4(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d5(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d6(rest uint32, body Body) { spell(rest, body) }
-
-//go:noinline
-func d7(rest uint32, body Body) { spell(rest, body) }

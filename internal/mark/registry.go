@@ -5,59 +5,70 @@ import (
 	"sync/atomic"
 )
 
-// A Registry files values under small recycled numbers. It takes no lock, so
-// that pools which share nothing else do not queue here. A program can have only
-// one, since all would spell with the same frames.
+// The registry files marks under small recycled numbers. It is the library's only
+// global state, and takes no lock, so pools that share nothing else do not queue here.
 //
 // Invariants:
-//   - A number is held by one goroutine or is on the free stack. Only its holder
-//     touches the slot's value.
+//   - A mark is held by one goroutine or is on the free stack. Only its holder
+//     touches its body.
 //   - Numbers start at 1; 0 ends the free stack.
 //   - Every change to free raises its upper half, so a swap fails if the top was
 //     taken and given back meanwhile.
-type Registry[T any] struct {
+var registry struct {
 	free   atomic.Uint64 // a count of changes, then the top of the free stack
+	held   atomic.Int64
 	issued atomic.Uint32
-	pages  [32]atomic.Pointer[[]slot[T]] // page i has the numbers from 1<<i to 1<<(i+1) - 1
+	pages  [32]atomic.Pointer[[]Mark] // page i has the numbers from 1<<i to 1<<(i+1) - 1
 }
 
-type slot[T any] struct {
-	value *T
-	below atomic.Uint32 // the next number on the free stack
+// A Mark ties a goroutine to a Body.
+type Mark struct {
+	body     Body
+	spelling atomic.Uint64 // a generation, then the number
+	below    atomic.Uint32 // the next number on the free stack
 }
 
-func (r *Registry[T]) slot(n uint32) *slot[T] {
+func numbered(n uint32) *Mark {
 	i := bits.Len32(n) - 1
-	if r.pages[i].Load() == nil {
-		page := make([]slot[T], 1<<i)
-		r.pages[i].CompareAndSwap(nil, &page)
+	if registry.pages[i].Load() == nil {
+		page := make([]Mark, 1<<i)
+		registry.pages[i].CompareAndSwap(nil, &page)
 	}
-	return &(*r.pages[i].Load())[n-1<<i]
+	return &(*registry.pages[i].Load())[n-1<<i]
 }
 
-func (r *Registry[T]) take() uint32 {
+func take() *Mark {
+	registry.held.Add(1)
 	for {
-		free := r.free.Load()
-		n := uint32(free)
-		if n == 0 {
-			return r.issued.Add(1)
+		free := registry.free.Load()
+		if uint32(free) == 0 {
+			n := registry.issued.Add(1)
+			m := numbered(n)
+			m.spelling.Store(uint64(n))
+			return m
 		}
-		if r.setTop(free, r.slot(n).below.Load()) {
-			return n
+		if m := numbered(uint32(free)); setTop(free, m.below.Load()) {
+			return m
 		}
 	}
 }
 
-func (r *Registry[T]) give(n uint32) {
+// give frees m. If its body did not return, its frames stay on the stack while the
+// deferred calls below them run, so it gets a spelling that they do not match.
+func (m *Mark) give(returned bool) {
+	if m.body = nil; !returned {
+		m.spelling.Add(1 << 32)
+	}
+	registry.held.Add(-1)
 	for {
-		free := r.free.Load()
-		r.slot(n).below.Store(uint32(free))
-		if r.setTop(free, n) {
+		free := registry.free.Load()
+		m.below.Store(uint32(free))
+		if setTop(free, uint32(m.spelling.Load())) {
 			return
 		}
 	}
 }
 
-func (r *Registry[T]) setTop(old uint64, n uint32) bool {
-	return r.free.CompareAndSwap(old, (old>>32+1)<<32|uint64(n))
+func setTop(old uint64, n uint32) bool {
+	return registry.free.CompareAndSwap(old, (old>>32+1)<<32|uint64(n))
 }

@@ -1,125 +1,162 @@
 package stage
 
-import (
-	"sync/atomic"
+import "github.com/claypoole/claypoole/internal/headroom"
 
-	"github.com/claypoole/claypoole/internal/sched"
-)
+// A window holds what bounds the driver's read-ahead.
+//
+// The default backlog starts at the buffer's size. It grows by what a fast reader has earned
+// (pace.go), and for as long as the reader has nothing to read and the items are small.
+type window struct {
+	buffer int64
+	isRead bool
+	seen   int64 // the reader's progress, when it was last needed
+
+	memory  headroom.Gauge
+	cleared int64 // items before this one may be pulled without a look at the memory
+	fit     int64 // if above 0, no more than this many may pile up
+}
+
+// A hold is why the driver may not pull.
+type hold uint8
 
 const (
-	unlimited = sched.Unlimited
-
-	wideBuffer = 200 // for a pool without a size, or items to be ranked
-	minBacklog = 256 // enough for long-tailed task times; 64 is not
+	free     hold = iota
+	unsure        // it may, if the items are small
+	byBuffer      // until a task finishes or parks
+	byParked      // until a parked item goes on
+	byReader      // until the reader makes progress
 )
 
-// limits and flow are the buffer: they decide whether the driver may pull.
-//
-//	unfinished        < places   eager and side-effect stages
-//	pulled - progress < window   eager and lazy stages
-//
-// The reader moves progress without the lock. So that a driver cannot sleep
-// through that, it sets starved and then reads progress again, while the reader
-// writes progress and then reads starved: one of them sees the other's write.
-type limits struct {
-	places, window int64
-	low            int // the driver is left asleep while more tasks than this wait
-	keep           int // the longest batch whose cells are worth reusing
-	starved        atomic.Bool
+func (s *stage[T, R]) bufferSize() int64 {
+	switch {
+	case s.givenBuffer != byDefault:
+		return s.givenBuffer
+	case s.lazy:
+		return headroom.Buffer(s.Pool.Size(), 1)
+	case s.priority != nil:
+		return max(200, headroom.Buffer(s.Pool.Size(), 2))
+	}
+	return headroom.Buffer(s.Pool.Size(), 2)
 }
 
-type flow struct {
-	pulled, unfinished int64
-	seen               int64 // a past value of progress
+// Resized implements slots.Stream.
+func (s *stage[T, R]) Resized() {
+	s.mu.Lock()
+	defer s.unlock()
+	s.buffer = s.bufferSize()
 }
 
-// Resized implements sched.Stream. It works out the limits.
-func (s *stage) Resized() {
-	size, backlog := s.bufferSize(), s.backlog
-	usual := max(minBacklog, times(8, size))
-	if backlog == unset {
-		backlog = unlimited
-		if s.reading {
-			backlog = usual
+// ahead reports whether at least n pulled items are undelivered.
+func (s *stage[T, R]) ahead(n int64) bool {
+	if s.pulled-s.seen < n {
+		return false
+	}
+	s.seen = s.progress.Load()
+	return s.pulled-s.seen >= n
+}
+
+// holdup returns why the driver may not go on.
+func (s *stage[T, R]) holdup() hold {
+	switch {
+	case s.cutoff != noCutoff:
+		return free // to refuse the source
+	case s.budget != nil && s.budget.outside:
+		return s.budget.holdup()
+	case s.lazy:
+		return holdIf(s.ahead(s.buffer+1), byReader)
+	case s.unfinished-s.parked >= s.buffer:
+		return byBuffer
+	case s.givenBacklog == byDefault:
+		return s.defaultHoldup()
+	case s.parked >= max(1, s.givenBacklog):
+		return byParked
+	}
+	return holdIf(s.Form != Effects && s.ahead(s.buffer+s.givenBacklog), byReader)
+}
+
+func holdIf(held bool, why hold) hold {
+	if held {
+		return why
+	}
+	return free
+}
+
+func (s *stage[T, R]) defaultHoldup() hold {
+	most := headroom.Most(s.buffer)
+	switch {
+	case s.parked >= most:
+		return byParked
+	case !s.isRead || s.Form == Effects:
+		if s.parked < s.buffer {
+			return free
+		}
+		return s.memoryHoldup(s.parked, byParked)
+	case !s.ahead(s.buffer + min(s.buffer+s.pace.earned, most)):
+		return free
+	case s.awaits != aResult || s.ahead(s.buffer+most):
+		return byReader
+	}
+	return s.memoryHoldup(s.pulled-s.seen, byReader)
+}
+
+func (s *stage[T, R]) memoryHoldup(piled int64, why hold) hold {
+	switch {
+	case s.pulled < s.cleared:
+		return free
+	case s.fit > 0 && piled >= s.fit:
+		return why
+	}
+	return unsure
+}
+
+// driverMayGo is asked while the driver is asleep.
+func (s *stage[T, R]) driverMayGo() bool {
+	if !s.lazy && s.priority == nil && s.cutoff == noCutoff && s.startable() > s.pace.lowWater(s.buffer) {
+		return false // free places gather, so that one wake-up brings many items
+	}
+	h := s.holdup()
+	if h == byReader && !s.starved.Load() {
+		s.starved.Store(true)
+		h = s.holdup()
+	}
+	if h <= unsure && s.starved.Load() {
+		s.starved.Store(false)
+	}
+	return h <= unsure
+}
+
+// awaitRoom releases the lock until the driver may go on.
+func (s *stage[T, R]) awaitRoom() {
+	if s.pulled == s.buffer+s.buffer/2+1 && !s.lazy && s.Form != Effects {
+		s.weigh() // a baseline, so that large results are known before the backlog first grows
+	}
+	for {
+		switch s.holdup() {
+		case free:
+			s.fit = 0
+			return
+		case unsure:
+			if fit, piled := s.weigh(); piled < fit {
+				s.cleared = s.pulled + max(1, s.buffer/4)
+			} else {
+				s.fit = max(1, fit)
+			}
+		case byReader:
+			s.keepPace()
+			s.sleep()
+		default:
+			s.sleep()
 		}
 	}
-	s.keep = plus(size, usual)
-	switch s.timing {
-	case eager:
-		s.places, s.window, s.low = limit(size), limit(plus(size, backlog)), (size-1)/4
-	case effects:
-		s.places, s.window, s.low = limit(size), limit(unlimited), (size-1)/4
-	case lazy, relayed:
-		s.places, s.window, s.low = limit(unlimited), limit(size), unlimited
+}
+
+// weigh returns how many items may pile up, and how many have. It releases the lock meanwhile.
+func (s *stage[T, R]) weigh() (fit, piled int64) {
+	pulled, piled := s.pulled, s.parked
+	if s.isRead && s.Form != Effects {
+		piled = pulled - s.progress.Load()
 	}
-	s.nudge()
-}
-
-func (s *stage) bufferSize() int {
-	size := s.pool.Size()
-	switch {
-	case s.bufferOption != unset:
-		return s.bufferOption
-	case size == unlimited:
-		return wideBuffer
-	case s.timing == lazy:
-		return size
-	case s.ranked:
-		return max(wideBuffer, times(2, size))
-	}
-	return times(2, size)
-}
-
-// plus and times saturate at unlimited.
-func plus(a, b int) int { return a + min(b, unlimited-a) }
-
-func times(k, n int) int {
-	if n > unlimited/k {
-		return unlimited
-	}
-	return k * n
-}
-
-// limit keeps unlimited out of reach where int has 32 bits.
-func limit(n int) int64 {
-	if n == unlimited {
-		return 1<<63 - 1
-	}
-	return int64(n)
-}
-
-// hasRoom reports whether the driver may pull.
-func (s *stage) hasRoom() bool {
-	return s.unfinished < s.places && (s.pulled-s.seen < s.window || s.readerMoved())
-}
-
-func (s *stage) readerMoved() bool {
-	if s.seen = s.reader.progress.Load(); s.pulled-s.seen >= s.window && !s.starved.Load() {
-		s.starved.Store(true)
-		s.seen = s.reader.progress.Load()
-	}
-	return s.pulled-s.seen < s.window
-}
-
-// nudge wakes the driver if it has room and the workers are about to run out.
-// Waking it for every free place would cost a hand-off for every item. A worker that
-// runs solo lets them run out altogether, as it and the driver take turns.
-func (s *stage) nudge() {
-	if s.job.Waiting() <= s.low && s.driver.asleep {
-		s.wakeIfRoom()
-	}
-}
-
-func (s *stage) wakeIfRoom() {
-	if (s.job.Waiting() == 0 || s.timing == lazy || s.pool.Team()) && s.hasRoom() {
-		s.driver.wake()
-	}
-}
-
-// feedStarved is called by a reader that has moved and seen starved. It takes the lock.
-func (s *stage) feedStarved() {
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	s.starved.Store(false)
-	s.nudge()
+	s.unlock()
+	defer s.mu.Lock()
+	return s.memory.Fit(pulled, piled), piled
 }

@@ -1,207 +1,146 @@
 package stage
 
-import (
-	"errors"
-	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
+import "github.com/claypoole/claypoole/internal/chain"
 
-	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
+// The driver goes between pulling and asleep, until it is gone.
+type driverState uint8
+
+const (
+	pulling driverState = iota
+	asleep
+	gone // the source has returned, or has been given up on
 )
 
-// An upstream is one of this library's loops, run by a driver within its source.
-type upstream interface {
-	// interrupt ends the loop. It must not block, or take a pool's lock.
-	interrupt(cause error)
-	// outwait blocks until none of the interrupted loop's work is running, and
-	// reports whether the driver was in the library's hands at the time.
-	outwait() (inside bool)
+// drive is the life of the driver.
+func (s *stage[T, R]) drive() {
+	s.pull(func(v T, err error) bool {
+		s.admit(v, err)
+		s.awaitRoom()
+		wanted := s.cutoff == noCutoff
+		s.unlock()
+		return wanted
+	}, nil)
 }
 
-// A driver is the goroutine that ranges over a stage's source, and the means to
-// stop it wherever it is:
-//
-//   - Asleep in yield, it is woken, and yield returns false.
-//   - In a loop over an earlier stage or a channel, however deep in the user's
-//     wrappers, that loop is interrupted. Each such loop finds the driver that it
-//     runs on through sched.Identify, and joins it.
-//   - In the user's own code it cannot be reached, and is given up on after a time.
-//
-// Once the source has been told of the stop, what it does is clean-up: it is waited
-// for without limit, and loops that it begins are left alone.
-//
-// The fields are guarded by the pool's lock, unless marked.
-type driver struct {
-	// Only the driver's goroutine touches these.
-	cell      *cell // for the next item
-	away      bool  // in code that is not the source's, and answers for its own panics
-	unwinding bool
-
-	asleep  bool // and not yet woken
-	inside  bool // in sleep
-	started bool
-	told    bool // the source knows of the stop
-	gone    bool // returned, or given up on
-
-	halt  atomic.Bool // set under the lock, after cause
-	cause error
-
-	alarm     sync.Cond
-	upstreams []upstream
-	clock     *time.Timer
-
-	// Set before the driver starts.
-	stage *stage
-	pool  *sched.Pool
-	agent sched.Agent
-}
-
-// driverOf returns the driver that c is, or nil.
-func driverOf(c sched.Caller) *driver {
-	d, _ := c.Driver().(*driver)
-	return d
-}
-
-// Away implements sched.Driver.
-func (d *driver) Away() bool { return d.away }
-
-// RunMarked implements sched.Driver.
-func (d *driver) RunMarked() {
+// pull ranges over the source. A panic is the source's, unless *inLoopBody is set.
+func (s *stage[T, R]) pull(yield func(T, error) bool, inLoopBody *bool) {
 	returned := false
 	defer func() {
-		if returned || d.away {
-			d.end(nil)
-		} else if r := recover(); d.unwinding && (r == nil || r == errUnwind) { //nolint:errorlint // never wrapped
-			d.end(nil)
+		if returned || inLoopBody != nil && *inLoopBody {
+			s.sourceEnded(nil)
 		} else {
-			d.pool.OnPanic().Catch(r, d.end)
+			s.Pool.Catch(recover(), s.sourceEnded)
 		}
 	}()
-	d.stage.items.pull()
+	run := s.Source.Run
+	s.Source = chain.Seq[T]{}
+	run(&s.stop, yield, s.skipPulled)
 	returned = true
 }
 
-// end takes the lock.
-func (d *driver) end(p *fault.PanicError) {
-	d.pool.Lock()
-	defer d.pool.Unlock()
-	d.tell()
-	d.stop(errLeft) // so that a yield that outlives the source is refused
-	d.gone = true
-	d.agent.Discharge()
-	d.stage.sourceEnded(p)
+// sourceEnded records that the driver is gone, with a panic if p is set.
+func (s *stage[T, R]) sourceEnded(p error) {
+	s.mu.Lock()
+	defer s.unlock()
+	if s.driver = gone; p != nil {
+		s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked})
+	}
 }
 
-// stopped reports whether the driver is to pull no more. It needs no lock.
-func (d *driver) stopped() bool { return d.halt.Load() }
-
-func (d *driver) sleep() {
-	d.asleep, d.inside = true, true
-	d.pool.HandOff()
-	d.pool.Sleep(&d.alarm)
-	d.inside = false
+// admit takes what the source gave. It takes the lock, and returns with it held.
+func (s *stage[T, R]) admit(v T, err error) {
+	if err != nil {
+		s.admitError(err)
+		return
+	}
+	it, atOnce := item[T]{value: v}, false
+	if s.gate != nil || s.budget != nil {
+		atOnce = s.appraise(&it)
+	}
+	s.mu.Lock()
+	if s.budget != nil {
+		s.charge(it.cost)
+	}
+	if s.cutoff != noCutoff {
+		s.skip(v)
+		return
+	}
+	it.index = s.pulled
+	s.pulled++
+	s.unfinished++
+	s.counts.Submitted++
+	if s.Form == Ordered {
+		s.results.Extend()
+	}
+	if s.gate != nil {
+		s.enterGate(it, atOnce)
+	} else {
+		s.waiting.Push(it)
+	}
 }
 
-func (d *driver) wake() {
-	d.asleep = false
-	d.pool.WakeDriver(&d.alarm)
-}
-
-// answer returns what yield tells the source.
-func (d *driver) answer() bool {
-	if d.stopped() {
-		d.tell()
+// appraise calls the options' functions with an item. If one panics, the stage fails there,
+// and the source is refused rather than unwound.
+func (s *stage[T, R]) appraise(it *item[T]) (startsAtOnce bool) {
+	if s.stop.Fired() {
+		s.job.Poll()
 		return false
 	}
-	return true
+	returned := false
+	defer func() {
+		if returned {
+			return
+		}
+		recovered := recover()
+		s.Pool.Catch(recovered, func(p error) {
+			s.mu.Lock()
+			defer s.unlock()
+			if s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked}); recovered == nil {
+				s.skip(it.value) // admit will not go on
+			}
+		})
+	}()
+	if s.budget != nil {
+		it.cost = checkedCost(s.cost(it.value))
+	}
+	if s.gate != nil {
+		startsAtOnce = s.appraiseForGate(it)
+	}
+	returned = true
+	return startsAtOnce
 }
 
-func (d *driver) tell() {
-	d.told = true
-	d.stopClock()
-}
-
-func (d *driver) stop(cause error) {
-	if d.stopped() {
+// admitError is admit for an error of the source.
+func (s *stage[T, R]) admitError(err error) {
+	if s.job.Doomed() {
+		s.job.Poll() // err may be only an echo of the caller's context
+	}
+	s.mu.Lock()
+	failure := result[R]{err: err, state: ready}
+	switch {
+	case s.cutoff != noCutoff:
 		return
-	}
-	d.cause = cause
-	d.halt.Store(true)
-	d.stage.unusual = true
-	for _, u := range d.upstreams {
-		u.interrupt(cause)
-	}
-	if d.asleep {
-		d.wake()
-	} else if !d.inside {
-		d.startClock()
-	}
-}
-
-// join lets the stop reach u, and reports whether it will. The caller must then
-// check for a stop that came earlier. It takes the lock; d may be nil.
-func (d *driver) join(u upstream) bool {
-	if d == nil {
-		return false
-	}
-	d.pool.Lock()
-	defer d.pool.Unlock()
-	if !d.told {
-		d.upstreams = append(d.upstreams, u)
-	}
-	return !d.told
-}
-
-// part undoes join. It takes the lock; d may be nil.
-func (d *driver) part(u upstream) {
-	if d == nil {
+	case !s.policy.GoesOn():
+		s.failAt(s.pulled, s.pulled, failure)
 		return
+	case s.Form == Effects:
+		s.tally.AddFromSource(err)
+	case s.Form == Ordered:
+		s.results.Push(failure)
+	default:
+		s.fences.add(s.pulled, s.unfinished, err)
+		s.passFences()
 	}
-	d.pool.Lock()
-	defer d.pool.Unlock()
-	d.upstreams = slices.DeleteFunc(d.upstreams, func(x upstream) bool { return x == u })
-	if d.stopped() {
-		d.startClock() // the source is not to blame for the time spent in u
-	}
+	s.pulled++
 }
 
-var errUnwind = errors.New("claypoole: the stage that reads this source has stopped")
-
-// unwind leaves the source from within an interrupted loop that has no way to give
-// an error. Returning would look to a wrapper like a clean end. Goexit runs its
-// deferred calls and cannot be recovered by mistake; but a serial stage runs on
-// the user's goroutine, so it must panic. It takes the lock.
-func (d *driver) unwind() {
-	d.tellNow()
-	d.unwinding = true
-	if d.pool.Serial() {
-		panic(errUnwind)
+// sleep releases the lock until the driver may go on.
+func (s *stage[T, R]) sleep() {
+	if s.bell == nil {
+		s.bell = chain.NewBell()
 	}
-	runtime.Goexit()
-}
-
-// IfUnwinding is for glue that holds items when a stop takes the driver out of it.
-// Deferred, it calls flush in that case only. As flush passes the items on, it is
-// not clean-up: loops that it begins are interrupted, and it can be given up on.
-func IfUnwinding(flush func()) {
-	d := driverOf(sched.Identify())
-	if d == nil || !d.unwinding {
-		return
-	}
-	d.pool.Lock()
-	d.told = false
-	d.startClock()
-	d.pool.Unlock()
-	defer d.tellNow()
-	flush()
-}
-
-// tellNow is tell, and takes the lock.
-func (d *driver) tellNow() {
-	d.pool.Lock()
-	defer d.pool.Unlock()
-	d.tell()
+	s.driver = asleep
+	s.unlock()
+	<-s.bell
+	s.mu.Lock()
 }

@@ -2,33 +2,35 @@ package stage
 
 import "sort"
 
-// A fence holds an error of the source back, in an unordered stage that goes on
-// after errors, until the items before it are done. A reader that leaves on such
-// an error then loses none of them.
+// fences hold back the source's errors in an unordered stage that goes on after them. Each
+// is delivered after the items before it, while later items run.
+type fences struct {
+	queue  []fence
+	fenced int64 // the sum of their unfinished items
+}
+
 type fence struct {
-	cell  *cell
-	ahead int64 // unfinished tasks between the fence before and this one
+	index      int64
+	unfinished int64 // the items between the fence before and this one
+	err        error
 }
 
-func (s *stage) raiseFence(c *cell) {
-	ahead := s.unfinished - s.fenced
-	s.fenced = s.unfinished
-	s.fences = append(s.fences, fence{c, ahead})
-	s.dropFences()
+// add puts up a fence, given how many items are unfinished in all.
+func (f *fences) add(index, unfinished int64, err error) {
+	f.queue = append(f.queue, fence{index, unfinished - f.fenced, err})
+	f.fenced = unfinished
 }
 
-func (s *stage) passFence(index int64) {
-	i := sort.Search(len(s.fences), func(i int) bool { return s.fences[i].cell.index > index })
-	if i < len(s.fences) {
-		s.fences[i].ahead--
-		s.fenced--
-		s.dropFences()
+func (f *fences) finished(index int64) {
+	if i := sort.Search(len(f.queue), func(i int) bool { return f.queue[i].index > index }); i < len(f.queue) {
+		f.queue[i].unfinished--
+		f.fenced--
 	}
 }
 
-func (s *stage) dropFences() {
-	for len(s.fences) > 0 && s.fences[0].ahead == 0 {
-		s.complete(s.fences[0].cell)
-		s.fences = s.fences[1:]
+func (s *stage[T, R]) passFences() {
+	for f := &s.fences; len(f.queue) > 0 && f.queue[0].unfinished == 0; f.queue = f.queue[1:] {
+		s.results.Push(result[R]{err: f.queue[0].err, state: ready})
+		f.queue[0].err = nil
 	}
 }

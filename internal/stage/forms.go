@@ -1,124 +1,73 @@
 package stage
 
 import (
-	"context"
 	"iter"
 	"slices"
+	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
+	"github.com/claypoole/claypoole/internal/option"
 )
 
-// timing tells when a stage's driver starts, and what gives it room.
-type timing uint8
-
-const (
-	eager   timing = iota // at the call; a finished task
-	lazy                  // with the loop; the reader's next step
-	effects               // at the call, which is also the loop; a finished task
-	relayed               // at the first demand; each demand
-)
-
-// A Form is one kind of stage.
-type Form struct {
-	timing         timing
-	ordered, pairs bool
-}
-
-// The forms of the maps.
-var (
-	Eager          = Form{timing: eager, ordered: true}
-	EagerUnordered = Form{timing: eager}
-	Lazy           = Form{timing: lazy, ordered: true}
-	LazyUnordered  = Form{timing: lazy}
-)
-
-// Map maps f over seq.
-func Map[T, R any, O ~func(*Options)](form Form, v *sched.View, f func(T) R, seq iter.Seq[T], opts []O) iter.Seq[R] {
-	p := newPlan[T, R](context.Background(), form, v)
-	p.plain, p.values = f, seq
-	configure(&p, opts)
-	if form.timing == eager {
-		return startTyped(&p).readValues
+// Map returns the results of a map, which starts now unless it is lazy.
+func Map[T, R any](c *Call[T, R], o option.Set) chain.Seq[R] {
+	if o.Lazy {
+		return lazyMap(c, &o)
 	}
-	later := p
-	return func(yield func(R) bool) { newTyped(&later).readValues(yield) }
+	s := new(stage[T, R])
+	s.plan.init(c, &o)
+	results := s.unread()
+	s.begin(chain.Here(), nil)
+	return results
 }
 
-// MapErr maps a fallible f over either kind of source.
-func MapErr[T, R any, S Source[T], O ~func(*Options)](ctx context.Context, form Form, v *sched.View,
-	f func(context.Context, T) (R, error), src S, opts []O,
-) iter.Seq2[R, error] {
-	p := newPlan[T, R](ctx, form, v)
-	p.fallible = f
-	p.values, p.results = split[T](src)
-	configure(&p, opts)
-	if form.timing == eager {
-		return startTyped(&p).readResults
-	}
-	later := p
-	return func(yield func(R, error) bool) { newTyped(&later).readResults(yield) }
-}
-
-// Map2 maps f over a sequence of pairs.
-func Map2[A, B, R any, O ~func(*Options)](form Form, v *sched.View, f func(A, B) R, seq iter.Seq2[A, B], opts []O) iter.Seq[R] {
-	form.pairs = true
+func lazyMap[T, R any](c *Call[T, R], o *option.Set) (results chain.Seq[R]) {
 	var (
-		task  func(Pair[A, B]) R
-		pairs iter.Seq[Pair[A, B]]
+		p         plan[T, R]
+		announced atomic.Bool // so that a chain is not walked again from each of its stages
 	)
-	if f != nil {
-		task = func(p Pair[A, B]) R { return f(p.First, p.Second) }
+	p.init(c, o)
+	if p.Pool.Serial() {
+		results.Run = func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
+			(&stage[T, R]{plan: p}).runSerialLazily(stop, yield)
+		}
+	} else {
+		results = chain.Pulled(func(stop *chain.Stop) chain.Cursor[R] {
+			s, here := &stage[T, R]{plan: p}, chain.Here()
+			s.begin(here, stop)
+			return s.read(here, stop)
+		})
 	}
-	if seq != nil {
-		pairs = func(yield func(Pair[A, B]) bool) {
-			seq(func(a A, b B) bool { return yield(Pair[A, B]{a, b}) })
+	results.OnAnnounce = func() {
+		if !announced.Swap(true) {
+			p.Source.Announce()
 		}
 	}
-	return Map(form, v, task, pairs, opts)
+	return results
 }
 
-// Calls maps over functions by calling them.
-func Calls[R any](form Form, v *sched.View, fs []func() R) iter.Seq[R] {
-	if i := slices.IndexFunc(fs, func(f func() R) bool { return f == nil }); i >= 0 {
-		fault.Misuse("the function fs[%d] is nil", i)
+// Do runs a stage of Effects to its end, and returns its error.
+func Do[T any](c *Call[T, struct{}], o option.Set) (err error) {
+	s, here := new(stage[T, struct{}]), chain.Here()
+	s.plan.init(c, &o)
+	s.begin(here, nil)
+	r := s.read(here, nil)
+	chain.Use(r, func() { _, _, err = r.Next(nil) })
+	if !s.policy.GoesOn() {
+		return err
 	}
-	call := func(f func() R) R { return f() }
-	return Map(form, v, call, slices.Values(slices.Clone(fs)), []func(*Options){})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tally.Join(err)
 }
 
-// none is the result of a side effect. The reader is never given one, so it needs no body.
-type none struct{}
-
-// Do runs body on each item of seq.
-func Do[T any, O ~func(*Options)](v *sched.View, seq iter.Seq[T], body func(T), opts []O) {
-	var task func(T) none
-	if body != nil {
-		task = func(v T) none { body(v); return none{} }
+// Calls returns the source and the function of a map that calls each of fs.
+func Calls[R any](fs []func() R) (func(func() R) R, iter.Seq[func() R]) {
+	for i, f := range fs {
+		if f == nil {
+			fault.Misuse("the function fs[%d] is nil", i)
+		}
 	}
-	Map(Form{timing: effects}, v, task, seq, opts)(nil)
-}
-
-// Do2 runs body on each pair of seq.
-func Do2[A, B any, O ~func(*Options)](v *sched.View, seq iter.Seq2[A, B], body func(A, B), opts []O) {
-	var task func(A, B) none
-	if body != nil {
-		task = func(a A, b B) none { body(a, b); return none{} }
-	}
-	Map2(Form{timing: effects}, v, task, seq, opts)(nil)
-}
-
-// DoErr runs a fallible body on each item of either kind of source.
-func DoErr[T any, S Source[T], O ~func(*Options)](ctx context.Context, v *sched.View, src S,
-	body func(context.Context, T) error, opts []O,
-) (err error) {
-	p := newPlan[T, none](ctx, Form{timing: effects}, v)
-	if body != nil {
-		p.fallible = func(ctx context.Context, v T) (none, error) { return none{}, body(ctx, v) }
-	}
-	p.values, p.results = split[T](src)
-	configure(&p, opts)
-	s := newTyped(&p)
-	s.read(func(f failure) { err = f.err })
-	return s.errs.join(err)
+	return func(f func() R) R { return f() }, slices.Values(slices.Clone(fs))
 }

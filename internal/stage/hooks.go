@@ -1,107 +1,99 @@
 package stage
 
 import (
-	"github.com/claypoole/claypoole/internal/fault"
+	"cmp"
+
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fifo"
-	"github.com/claypoole/claypoole/internal/sched"
 )
 
-// hooks holds the calls of OnSkip and OnDiscard that are due.
-//
-// One goroutine at a time makes them, started when the first is due. It cannot be
-// the reader, since a stage may have none, nor whoever found the item, who holds
-// the lock. On a serial pool the calls wait for the caller, if it is coming by.
+// hooks are the calls of OnSkip and OnDiscard that are due. A sweeper goroutine makes them,
+// one at a time, so that whoever stops a stage never waits for a user's code.
 type hooks struct {
-	due     fifo.Queue[func()]
-	running bool
+	due      fifo.Queue[func()]
+	sweeping bool
+	attended bool // the caller of a serial stage is in it, and will make them itself
 }
 
-func (s *stage) skip(c *cell) { s.schedule(s.items.dropInput(c)) }
+func (h *hooks) isIdle() bool { return h.due.Len() == 0 && !h.sweeping }
 
-func (s *stage) discard(c *cell) {
-	if call := s.items.dropResult(c); c.err == nil {
-		s.schedule(call)
+func (h *hooks) needSweeper() bool { return h.due.Len() > 0 && !h.sweeping && !h.attended }
+
+func (s *stage[T, R]) callHook(hook func()) {
+	s.hooks.due.Push(hook)
+	s.untidy = true
+}
+
+// skip deals with an item that will never run.
+func (s *stage[T, R]) skip(v T) {
+	if s.onSkip != nil {
+		s.callHook(bind(s.onSkip, v))
 	}
 }
 
-func (s *stage) schedule(call func()) {
-	if call == nil {
+// skipPulled is skip for what the source holds when it is refused. It needs no lock.
+func (s *stage[T, R]) skipPulled(v T) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.skip(v)
+}
+
+func (s *stage[T, R]) reportDiscard(r *result[R]) {
+	if s.onDiscard != nil && r.state == ready && r.err == nil {
+		s.callHook(bind(s.onDiscard, r.value))
+	}
+}
+
+func bind[V any](f func(V), v V) func() { return func() { f(v) } }
+
+func (s *stage[T, R]) startSweeper() {
+	s.hooks.sweeping = true
+	go (&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
+}
+
+// attend keeps the calls for sweepHere. It needs no lock.
+func (s *stage[T, R]) attend() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hooks.attended = true
+}
+
+// sweepHere makes the calls of an attended stage, and ends the attendance. It releases the
+// lock meanwhile.
+func (s *stage[T, R]) sweepHere() {
+	if !s.hooks.attended {
 		return
 	}
-	s.hooks.due.Push(call)
-	callerComes := s.pool.Serial() && (s.reading || !s.driver.gone)
-	if !s.hooks.running && !callerComes {
-		s.startSweeper()
+	if s.hooks.attended = false; s.hooks.needSweeper() {
+		s.hooks.sweeping = true
+		s.unlock()
+		(&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
+		s.mu.Lock()
 	}
 }
 
-// A sweeper is the goroutine that makes the calls. Like the driver, it acts for
-// whoever began the stage, so a hook can use the pool as that caller could.
-type sweeper struct {
-	stage *stage
-	agent sched.Agent
-}
-
-func (s *stage) startSweeper() {
-	s.hooks.running = true
-	w := &sweeper{stage: s}
-	w.agent.Enlist(&s.job, w, s.driver.agent.BegunBy())
-	go w.agent.Run()
-}
-
-// Away implements sched.Driver.
-func (*sweeper) Away() bool { return false }
-
-// RunMarked implements sched.Driver.
-func (w *sweeper) RunMarked() {
-	w.stage.sweep(w.agent.Discharge)
-}
-
-// sweepHere makes a serial stage's calls. It is called without the lock.
-func (s *stage) sweepHere() {
-	if !s.pool.Serial() {
-		return
-	}
-	s.pool.Lock()
-	mine := !s.hooks.running
-	s.hooks.running = true
-	s.pool.Unlock()
-	if mine {
-		s.sweep(func() {})
-	}
-}
-
-// sweep makes the calls that are due, and then calls done under the lock. It is
-// called without the lock, by the one goroutine that running stands for.
-func (s *stage) sweep(done func()) {
-	defer func() {
-		s.pool.Lock()
-		defer s.pool.Unlock()
-		done()
-		s.hooks.running = false
-		if s.hooks.due.Front() != nil { // more have come, or a hook called Goexit
-			s.startSweeper()
-		}
-		s.review()
+func (s *stage[T, R]) sweep() {
+	defer func() { // if a hook has called runtime.Goexit, unlock starts another sweeper
+		s.mu.Lock()
+		s.hooks.sweeping, s.untidy = false, true
+		s.unlock()
 	}()
-	for call := s.nextHook(); call != nil; call = s.nextHook() {
-		s.pool.OnPanic().Guard(call, s.hookPanicked)
+	for {
+		s.mu.Lock()
+		if s.hooks.due.Len() == 0 {
+			s.mu.Unlock()
+			return
+		}
+		hook := s.hooks.due.Pop()
+		s.mu.Unlock()
+		s.Pool.Guard(hook, s.hookPanicked)
 	}
 }
 
-func (s *stage) nextHook() func() {
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	if s.hooks.due.Front() == nil {
-		return nil
-	}
-	return s.hooks.due.Pop()
-}
-
-func (s *stage) hookPanicked(p *fault.PanicError) {
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	if s.panicked == nil {
-		s.panicked = p
+func (s *stage[T, R]) hookPanicked(p error) {
+	s.mu.Lock()
+	defer s.unlock()
+	if s.panicked = cmp.Or(s.panicked, p); s.cutoff == noCutoff {
+		s.halt(p)
 	}
 }

@@ -2,142 +2,106 @@ package stage
 
 import (
 	"context"
-	"iter"
-	"reflect"
-	"time"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
+	"github.com/claypoole/claypoole/internal/headroom"
+	"github.com/claypoole/claypoole/internal/meter"
+	"github.com/claypoole/claypoole/internal/option"
+	"github.com/claypoole/claypoole/internal/slots"
 )
 
+// A Form is how a stage gives its results.
+type Form uint8
+
+// A stage of Effects has none.
 const (
-	unset             = -1
-	defaultSourceWait = 250 * time.Millisecond
+	Ordered Form = iota
+	Unordered
+	Effects
 )
 
-// Options holds what a stage's options set. An option does not know the types of
-// the stage that it will be given to, so hooks are checked by configure.
-type Options struct {
-	Buffer, Backlog int
-	SourceWait      time.Duration
-	ContinueOnError bool
+// A Call holds the arguments of a map or of PDoseq.
+type Call[T, R any] struct {
+	Form     Form
+	Context  context.Context
+	Pool     *slots.Pool
+	Priority int
+	Source   chain.Seq[T]
+	Pairs    bool // T is a chain.Pair
 
-	OnSkip, OnDiscard any // func(T), func(R)
-	Priority          any // func(T) int; T is a Pair if ByPair is set
-	ByPair            bool
+	// One of these is set.
+	Plain    func(T) R
+	Fallible func(context.Context, T) (R, error)
 }
 
-// A Pair is the item of a stage over an iter.Seq2.
-type Pair[A, B any] struct {
-	First  A
-	Second B
-}
+const byDefault = -1
 
-// Source is either kind of sequence.
-type Source[T any] interface {
-	~func(func(T) bool) | ~func(func(T, error) bool)
-}
-
-// split returns src as the kind of sequence that it is.
-func split[T any, S Source[T]](src S) (iter.Seq[T], iter.Seq2[T, error]) {
-	switch src := any(src).(type) {
-	case iter.Seq[T]:
-		return src, nil
-	case iter.Seq2[T, error]:
-		return nil, src
-	}
-	v := reflect.ValueOf(src) // a function literal, or a type of the user's own
-	if v.Type().In(0).NumIn() == 1 {
-		return v.Convert(reflect.TypeFor[iter.Seq[T]]()).Interface().(iter.Seq[T]), nil
-	}
-	return nil, v.Convert(reflect.TypeFor[iter.Seq2[T, error]]()).Interface().(iter.Seq2[T, error])
-}
-
-// settings is the part of a plan that has no types.
-type settings struct {
-	Form
-	view   *sched.View
-	parent context.Context
-
-	bufferOption, backlog       int
-	sourceWait                  time.Duration
-	keepGoing, ranked, discards bool
-}
-
-// A plan is a call of a map or of PDoseq, checked.
+// A plan is a call with its options, checked. It does not change, and a lazy map starts a
+// stage from it for each loop.
 type plan[T, R any] struct {
-	settings
-	funcs[T, R]
-}
+	Call[T, R]
+	lazy                      bool
+	givenBuffer, givenBacklog int64 // or byDefault
+	sourceWait                chain.Wait
 
-// funcs holds the user's functions.
-type funcs[T, R any] struct {
-	// One of each two is set.
-	plain    func(T) R
-	fallible func(context.Context, T) (R, error)
-	values   iter.Seq[T]
-	results  iter.Seq2[T, error]
-
+	policy    fault.Policy[T]
 	onSkip    func(T)
 	onDiscard func(R)
 	priority  func(T) int
+	newKeys   KeysMaker[T]
+	cost      func(T) int64
+	costLimit int64
+	meter     *meter.Meter
 }
 
-func newPlan[T, R any](ctx context.Context, form Form, v *sched.View) plan[T, R] {
-	return plan[T, R]{settings: settings{
-		Form: form, view: v, parent: ctx,
-		bufferOption: unset, backlog: unset, sourceWait: defaultSourceWait,
-	}}
+func (p *plan[T, R]) init(c *Call[T, R], o *option.Set) {
+	fault.NotNil("ctx (the context)", c.Context == nil)
+	fault.NotNil("the function (f or body)", c.Plain == nil && c.Fallible == nil)
+	p.Call, p.lazy, p.sourceWait = *c, o.Lazy, chain.WaitOf(o, nil)
+	p.givenBuffer, p.givenBacklog = byDefault, byDefault
+	if o.Given != 0 {
+		p.check(o)
+		p.apply(o)
+	}
 }
 
-// configure checks the arguments in p, and adds the options.
-func configure[T, R any, O ~func(*Options)](p *plan[T, R], opts []O) {
-	p.view.Pool()
-	fault.NotNil("ctx (the context)", p.parent == nil)
-	if p.plain == nil && p.fallible == nil {
-		fault.Misuse("the function (f or body) is nil")
+func (p *plan[T, R]) check(o *option.Set) {
+	if p.lazy {
+		o.Refuse(option.WithBacklog, "a lazy map has no backlog")
+	} else if o.Buffer == 0 {
+		o.Refuse(option.WithBuffer, "the buffer is 0, and must be at least 1 outside package lazy")
 	}
-	if p.values == nil && p.results == nil {
-		fault.Misuse("the source (seq or src) is nil")
+	if p.Fallible == nil {
+		o.Refuse(option.ContinueOnError|option.OnError, "this form has no errors; use its Err form")
 	}
-	if len(opts) == 0 {
-		return
+	if p.Form == Effects {
+		o.Refuse(option.OnDiscard, "this form has no results")
 	}
-	o := Options{Buffer: unset, Backlog: unset, SourceWait: p.sourceWait}
-	for _, opt := range opts {
-		fault.NotNil("option", opt == nil)
-		opt(&o)
+	if p.Pairs {
+		o.Refuse(option.PriorityBy, "the items of this form are pairs; use PriorityBy2")
+		o.Refuse(option.OnSkip|option.LimitBy|option.WithBudget, "the items of this form are pairs")
+	} else {
+		o.Refuse(option.PriorityBy2, "the items of this form are not pairs; use PriorityBy")
 	}
-	priorityBy := "PriorityBy"
-	if o.ByPair {
-		priorityBy = "PriorityBy2"
-	}
-	switch {
-	case o.Buffer == 0 && p.timing != lazy:
-		fault.Misuse("WithBuffer: the buffer is 0, and must be at least 1 outside package lazy")
-	case o.Backlog != unset && p.timing != eager:
-		fault.Misuse("WithBacklog: only an eager map has a backlog")
-	case o.ContinueOnError && p.fallible == nil:
-		fault.Misuse("ContinueOnError: this form has no errors; use its Err form")
-	case o.OnDiscard != nil && p.timing == effects:
-		fault.Misuse("OnDiscard: this form has no results")
-	case o.OnSkip != nil && p.pairs:
-		fault.Misuse("OnSkip: the items of this form are pairs")
-	case o.Priority != nil && o.ByPair != p.pairs:
-		fault.Misuse("%s: use PriorityBy2 with the forms that take an iter.Seq2 of pairs, and PriorityBy with the rest", priorityBy)
-	}
-	p.bufferOption, p.backlog, p.sourceWait, p.keepGoing = o.Buffer, o.Backlog, o.SourceWait, o.ContinueOnError
-	p.onSkip = hook[func(T)]("OnSkip", o.OnSkip)
-	p.onDiscard = hook[func(R)]("OnDiscard", o.OnDiscard)
-	p.priority = hook[func(T) int](priorityBy, o.Priority)
-	p.ranked, p.discards = p.priority != nil, p.onDiscard != nil
 }
 
-// hook returns an option's function, if it was given, as the type that the stage needs.
-func hook[F any](option string, given any) F {
-	f, ok := given.(F)
-	if given != nil && !ok {
-		fault.Misuse("%s: the option has a %T, and this stage needs a %T", option, given, f)
+func (p *plan[T, R]) apply(o *option.Set) {
+	if o.Has(option.WithBuffer) {
+		p.givenBuffer = headroom.Count(o.Buffer)
 	}
-	return f
+	if o.Has(option.WithBacklog) {
+		p.givenBacklog = headroom.Count(o.Backlog)
+	}
+	p.policy = option.Policy[T](o)
+	p.onSkip = option.Func[func(T)](option.OnSkip, o.OnSkip)
+	p.onDiscard = option.Func[func(R)](option.OnDiscard, o.OnDiscard)
+	p.priority = option.Func[func(T) int](o.Given&(option.PriorityBy|option.PriorityBy2), o.Priority)
+	p.newKeys = option.Func[KeysMaker[T]](option.LimitBy, o.Keys)
+	if cost := option.Func[func(T) int64](option.WithBudget, o.Cost); !p.Pool.Serial() {
+		p.cost, p.costLimit = cost, o.Budget
+	}
+	if p.meter = o.Meter; p.meter != nil && !p.meter.Claim() {
+		fault.Misuse("WithMeter: the meter already belongs to another stage")
+	}
 }

@@ -1,227 +1,233 @@
 package stage
 
 import (
-	"runtime"
-	"sync/atomic"
+	"cmp"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
+	"github.com/claypoole/claypoole/internal/slots"
 )
 
-// A reader is the state of the loop over a stage. It belongs to the loop's
-// goroutine, and the methods in this file take the lock where they need it.
-type reader struct {
-	wait   *sched.Wait
-	inside bool // in one of this stage's waits; guarded by the lock
-	begun  atomic.Bool
+// A readerState is what the reader is asleep for.
+type readerState uint8
 
-	broke bool // the loop body has returned false
+const (
+	nothing readerState = iota
+	aResult             // or the end of the results
+	theEnd              // of all that the stage has started
+)
 
-	// These change with each item, and come last to share no cache line with the workers.
-	batch  chain // the cells of the last visit to the lock
-	cursor *cell // the first of them not yet delivered
-	// progress counts the results delivered. In a lazy stage it counts those asked
-	// for, and so moves when the body returns.
-	progress atomic.Int64
+// maxBatch bounds the results that the reader takes in one turn of the lock.
+const maxBatch = 128
+
+// A reader is the chain.Cursor over a stage's results.
+type reader[T, R any] struct {
+	stage    *stage[T, R]
+	stop     *chain.Stop // of the loop, which halts the stage
+	listener *chain.Listener
+	wait     slots.Wait
+	bell     chain.Bell
+	excuse   *excuse
+
+	// These belong to the reader's goroutine.
+	batch   []result[R]
+	next    int   // in batch
+	taken   int64 // results that have left the batch
+	charged int64 // the cost of the result that the loop has
+	ended   bool
 }
 
-// read runs the loop. A failure at its end goes to report, if the form has errors.
-func (s *stage) read(report func(failure)) {
-	var by sched.Caller
-	if s.timing == eager {
-		s.pool.Lock()
-		by = s.job.Identify()
-		s.pool.Unlock()
-	} else {
-		by = sched.Identify()
-		s.reader.progress.Store(1)
+// read begins the loop of the goroutine at here.
+func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
+	r := &reader[T, R]{stage: s, stop: stop, bell: chain.NewBell()}
+	s.mu.Lock()
+	if s.reader != nil {
+		s.mu.Unlock()
+		fault.Misuse("the results of an eager map can be ranged over only once; " +
+			"keep them with slices.Collect, or use package lazy, whose maps run afresh for each loop")
 	}
-	s.loop(by, report, func() bool {
-		if s.timing != eager {
-			s.start(by)
-		}
-		for !s.reader.broke && s.refill() {
-			s.items.deliver()
-		}
-		return !s.reader.broke
-	})
+	s.reader, s.hooks.attended = r, s.Pool.Serial()
+	s.markRead()
+	s.unlock()
+
+	r.wait.Begin(here.Works, &s.job, &s.agent)
+	if stop != nil {
+		r.listener = stop.Listen(r.obey)
+	} else if here.Stop != nil && s.Fallible == nil && s.Form != Effects {
+		r.excuseSource(here.Stop)
+	}
+	return r
 }
 
-// claim panics if the stage has had a loop already.
-func (s *stage) claim() {
-	if s.reader.begun.Swap(true) {
-		fault.Misuse("the results of an eager map are single-use, and this is a second loop over them: " +
-			"keep them with slices.Collect, or use package lazy to run the map afresh")
+// obey passes the loop's stop on to the stage, and so up the chain.
+func (r *reader[T, R]) obey() {
+	r.stage.Abort(r.stop.Cause())
+	if r.stop != nil {
+		r.stop.Blame(r.stage.hiddenFailure())
 	}
 }
 
-// loop runs body as the stage's reader, and then ends the stage, however body
-// ends. body reports whether it has read to the end.
-func (s *stage) loop(by sched.Caller, report func(failure), body func() bool) {
-	s.enter(by)
-	var (
-		returned bool
-		unsaid   error // a failure that the loop has no way to be given
-	)
-	defer func() {
-		p, down := s.leave(), s.down.Load()
+// Next implements chain.Cursor.
+func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ error) {
+	s := r.stage
+	for !r.ended {
+		if s.lazy || r.charged != 0 {
+			s.budget.release(r.charged)
+			r.charged = 0
+			r.report()
+		}
 		switch {
-		case p != nil && (returned || down != nil && down.unwinding):
-			panic(p)
-		case unsaid != nil && down != nil && down.stopped():
-			down.unwind()
-		case unsaid != nil:
-			panic(unsaid)
-		}
-	}()
-	if body() {
-		switch f := s.conclude(); {
-		case f.err == nil || f.panicked != nil:
-		case report != nil:
-			report(f)
+		case s.halted.Load() || s.scope.Ended() || r.stop.Fired():
+			return r.cancelled()
+		case r.next < len(r.batch):
+			next := &r.batch[r.next]
+			value, err, state := next.value, next.err, next.state
+			r.charged, *next = next.cost, result[R]{}
+			r.next++
+			if r.taken++; !s.lazy {
+				r.report()
+			}
+			if state == ready {
+				s.gauges.countDelivery()
+				return value, chain.Item, err
+			}
 		default:
-			unsaid = f.err
+			if end, status := r.refill(interrupt); status == chain.Interrupted {
+				return v, status, nil
+			} else if status == chain.End {
+				return r.deliverEnd(end)
+			}
 		}
 	}
-	returned = true
+	return v, chain.End, nil
 }
 
-func (s *stage) enter(by sched.Caller) {
-	s.reader.wait = s.job.BeginWait(by)
-	s.joinDownstream(by)
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	s.reading = true
-	s.ctx.Follow(s)
-	s.Resized()
+func (r *reader[T, R]) report() {
+	s := r.stage
+	if s.progress.Store(r.taken); s.starved.Load() {
+		s.mu.Lock()
+		s.unlock()
+	}
 }
 
-// refill waits for results and takes all that are ready. It reports false if
-// there will be no more.
-func (s *stage) refill() bool {
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	for yielded := false; !s.collect(); yielded = true {
-		switch {
-		case s.failureIsDue() || s.quiet():
-			return false
-		case !yielded && s.timing == eager && s.pool.Team():
-			// A result is likely soon, and a sleeper would cost its worker a wake-up.
-			s.pool.Without(runtime.Gosched)
-		default:
-			s.await()
+// refill waits for results and takes them into the batch, or returns how the stage has ended.
+func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain.Status) {
+	s := r.stage
+	s.mu.Lock()
+	defer s.unlock()
+	for !s.hasResult() && !s.halted.Load() {
+		if s.endIsDue() {
+			if s.scope.Ended() {
+				break // a cancellation wins the tie
+			}
+			end, s.failure = s.failure, end
+			return end, chain.End
+		}
+		if chain.Received(interrupt) || !r.sleep(aResult, interrupt) {
+			return end, chain.Interrupted
 		}
 	}
-	return true
+	r.batch, r.next = r.batch[:0], 0
+	if want := min(s.results.Len(), maxBatch); cap(r.batch) < want {
+		r.batch = make([]result[R], 0, min(2*want, maxBatch))
+	}
+	for len(r.batch) < maxBatch && s.hasResult() {
+		r.batch = append(r.batch, s.popResult())
+	}
+	return end, chain.Item
 }
 
-// await sleeps until the stage has news. It is called with the lock held.
-func (s *stage) await() {
-	s.reader.inside = true
-	s.job.Sleep(s.reader.wait)
-	s.reader.inside = false
+func (s *stage[T, R]) hasResult() bool {
+	return s.results.Len() > 0 && s.results.At(0).state != pending
 }
 
-// collect trades the last batch for the ready cells, and reports whether there
-// were any. It is called with the lock held.
-func (s *stage) collect() bool {
-	s.poll()
-	s.pool.Poll()
-	s.endBatch()
-	r := &s.reader
-	if !s.discards {
-		r.batch, s.ready = s.ready, chain{}
-	} else if c := s.ready.pop(); c != nil {
-		r.batch.push(c) // an abort must find the rest, even if the loop body is stuck
-	}
-	r.cursor = r.batch.head
-	return r.cursor != nil
+func (s *stage[T, R]) popResult() result[R] {
+	s.firstResult++
+	return s.results.Pop()
 }
 
-// endBatch is called with the lock held.
-func (s *stage) endBatch() {
-	r := &s.reader
-	for ; r.cursor != nil; r.cursor = r.cursor.next {
-		s.discard(r.cursor)
+// readerMayGo is asked while the reader is asleep.
+func (s *stage[T, R]) readerMayGo() bool {
+	if s.awaits == theEnd {
+		return s.isOver()
 	}
-	if r.batch.len > s.keep {
-		// These piled up unread. Unlinked, their slabs can be collected.
-		for r.batch.head != nil {
-			r.batch.pop()
-		}
-	} else if r.batch.head != nil {
-		s.recycle(r.batch.head, r.batch.tail)
-	}
-	r.batch = chain{}
+	return s.hasResult() || s.halted.Load() || s.endIsDue()
 }
 
-// take returns the next cell for the loop body, or nil if the batch is done or the
-// stage has aborted. A lazy stage must be told that the body has returned from the
-// one before.
-func (s *stage) take(returned bool) *cell {
-	r := &s.reader
-	c := r.cursor
-	if s.aborted.Load() || s.ctx.Mortal() && s.ctx.ParentCause() != nil {
-		return nil
-	}
-	if s.timing == eager && c != nil || s.timing == lazy && returned {
-		if r.progress.Add(1); s.starved.Load() {
-			s.feedStarved()
-		}
-	}
-	if c != nil {
-		r.cursor = c.next
-	}
-	return c
+// sleep releases the lock meanwhile, and reports false if it was interrupted.
+func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung bool) {
+	s := r.stage
+	s.awaits = until
+	r.reviewExcuse()
+	r.wait.Arm()
+	s.unlock()
+	r.wait.Lend()
+	rung = r.bell.Await(interrupt)
+	r.wait.Resume()
+	s.mu.Lock()
+	s.awaits = nothing
+	r.reviewExcuse()
+	return rung
 }
 
-// deliverReady delivers what is ready, and reports whether the loop goes on.
-func (s *stage) deliverReady() bool {
-	s.pool.Lock()
-	s.collect()
-	s.pool.Unlock()
-	s.items.deliver()
-	return !s.reader.broke
+func (r *reader[T, R]) wake() {
+	r.wait.Resume()
+	r.bell.Ring()
 }
 
-// conclude returns the failure that the reader has come to, if there is one.
-func (s *stage) conclude() failure {
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	if s.failure.err != nil {
-		s.halt()
+func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
+	switch r.ended = true; {
+	case end.state == panicked:
+		panic(end.err)
+	case end.err != nil:
+		return end.value, chain.Item, end.err
 	}
-	if s.failure.panicked != nil {
-		s.panicked = s.failure.panicked
-	}
-	return s.failure
+	return end.value, chain.End, nil
 }
 
-// leave stops what is left of the stage and waits until it is quiet. It returns
-// the panic to be raised, if any.
-func (s *stage) leave() *fault.PanicError {
-	r := &s.reader
-	defer r.wait.End()
-	defer s.down.Load().part(s)
-
-	s.pool.Lock()
-	if !s.quiet() || s.failure.err != nil || s.ready.head != nil || r.cursor != nil {
-		s.abort(s.whyLeft())
+// cancelled ends the loop of a stage that was halted, or is about to be.
+func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
+	s := r.stage
+	if r.ended = true; r.stop.Fired() {
+		return v, chain.End, nil
 	}
-	s.aborted.Store(true) // so that no late interrupt cancels work that succeeded
-	s.recallWarning()
-	s.endBatch()
-	s.reading = false
-	s.ctx.Release()
-	s.pool.Unlock()
+	if cause := s.scope.Cause(); cause != nil {
+		s.Abort(cause)
+	}
+	failure := s.hiddenFailure()
+	s.mu.Lock()
+	cause, p := s.haltCause, s.panicked
+	s.mu.Unlock()
+	if p != nil && (s.Fallible == nil || cause == p) {
+		panic(p)
+	}
+	return v, chain.Item, fault.Both(cause, failure)
+}
 
+// Close implements chain.Cursor.
+func (r *reader[T, R]) Close(unwinding bool) {
+	s := r.stage
+	s.mu.Lock()
+	if !s.isOver() || s.results.Len() > 0 || r.next < len(r.batch) || s.failure.err != nil {
+		s.mu.Unlock()
+		r.obey()
+		s.mu.Lock()
+	}
+	for i := r.next; i < len(r.batch); i++ {
+		s.discard(&r.batch[i], cmp.Or(s.haltCause, s.cause))
+	}
+	r.batch, r.ended = nil, true
 	s.sweepHere()
-
-	s.pool.Lock()
-	defer s.pool.Unlock()
-	for !s.quiet() {
-		s.await()
+	for !s.isOver() {
+		r.sleep(theEnd, nil)
 	}
-	s.job.AwaitHired()
-	return s.panicked
+	p := s.panicked
+	s.endLoop()
+	s.unlock()
+
+	r.wait.End()
+	r.listener.Close()
+	if p != nil && !unwinding {
+		panic(p)
+	}
 }

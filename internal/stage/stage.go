@@ -1,150 +1,189 @@
-// Package stage is the engine under every map and PDoseq.
-//
-// A driver goroutine pulls items into cells (feed.go) while the buffer has room
-// (buffer.go). Workers run them (run.go), and the reader takes the results
-// (reader.go). Eager, lazy and side-effect stages differ in when the driver starts
-// and in what gives room back. typed.go is the only part that handles their values.
-//
-// stop.go ends a stage early, and driver.go carries that to the source and to the
-// stages before it.
 package stage
 
 import (
+	"math"
+	"sync"
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/sched"
+	"github.com/claypoole/claypoole/internal/fifo"
+	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
-// A stage is one run of a plan: all of it that does not depend on the types of the
-// items. Kept apart from those, it is compiled once and its small calls are inlined.
+// A stage is one run of a plan.
 //
-// Its state is guarded by its pool's lock, and a method is called with that lock
-// held unless its comment says otherwise. Invariants:
-//
-//   - A cell goes from free to the driver, to waiting, to a worker, to ready, to the
-//     reader's batch and back to free. In an ordered stage it is also in pending
-//     from its pull until it, and every cell before it, is done.
-//   - Every pulled item ends in one of four ways: its result is delivered or
-//     discarded, or it fails, or it is skipped.
-//   - An early end comes in up to three steps. A failure stops the driver. A halt
-//     also skips and cancels the tasks; no cell becomes ready after it. An abort
-//     also drops the results that are ready. All three leave a failure, so the
-//     reader cannot take them for a clean end.
-//   - The job is open from the start until the stage is quiet.
-type stage struct {
-	// What changes with every item is kept together, on few cache lines.
-	free    *cell // a stack
-	pending order
-	ready   chain
-	waiting line
-	flow
-	job sched.Job
+// Invariants, whenever the lock is free:
+//   - Each pulled item is waiting, in the gate, running or finished. unfinished counts the
+//     first three.
+//   - In an ordered stage, results has a place for each item from firstResult up to pulled
+//     or the cutoff. In an unordered one it has the finished items that are wanted.
+//   - No item at or past the cutoff is waiting, and the context of each that runs has been
+//     cancelled or is about to be.
+//   - While an item can start, the stage is asking for a slot, unless its tasks are tiny and
+//     it has a worker (pace.go).
+//   - Nobody sleeps who can go on, except that the driver lets free places gather while items
+//     are waiting.
+//   - The reader reports its progress without the lock, and then looks at starved. Whoever
+//     leaves the driver asleep for lack of that progress sets starved, and then looks at the
+//     progress again. So one of them sees the other.
+type stage[T, R any] struct {
+	plan[T, R]
+	job      slots.Job
+	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
+	agent    slots.Agent
+	stop     chain.Stop // the source's
+	patience chain.Patience
+	frame    chain.Frame
 
-	limits
-	driver driver
+	mu         sync.Mutex
+	pulled     int64 // counts errors of the source too
+	unfinished int64
+	parked     int64 // of those, the ones that wait for their key or are in Blocking
+	counts     slots.Counts
 
-	slab     int32 // how many cells were made last
-	reading  bool  // the loop has begun, and is not over
-	unusual  bool  // offer has more to think about than the next task
-	halted   bool
-	failure  failure
-	panicked *fault.PanicError // the first; it is raised as the loop is left
-	hooks    hooks
+	waiting  fifo.Queue[item[T]]
+	asking   bool // for a slot, and no worker has come since
+	serving  int  // workers that are not in Blocking
+	seats    seats
+	contexts taskctx.Slab
 
-	fences  []fence
-	fenced  int64       // the sum of their ahead counts
-	errs    *tally      // of a side-effect stage that goes on after errors
-	relayed *relayState // nil unless this is a relay
+	results     fifo.Queue[result[R]]
+	firstResult int64
 
-	// These need no lock.
-	settings
-	pool          *sched.Pool
-	items         items
-	ctx           taskctx.Context
-	down          atomic.Pointer[driver] // of the next stage in the chain, if its stop reaches this one
-	upstreamCause atomic.Pointer[error]  // why an earlier stage cancelled its context
-	aborted       atomic.Bool            // written under the lock
-	reader        reader
+	driver driverState
+	bell   chain.Bell // the driver's
+	reader *reader[T, R]
+	awaits readerState
+	window
+	pace pace
+	ending[R]
+	hooks hooks
+	tally fault.Tally
+	unreadState
+
+	gate   *gate[T]
+	budget *budget
+	fences fences
+	gauges *gauges
+
+	_        [64]byte
+	progress atomic.Int64 // results delivered; in a lazy stage, those that the loop is done with
+	starved  atomic.Bool
+	halted   atomic.Bool // written under the lock
 }
 
-// items is the half of a stage that knows the types of its items and results.
-type items interface {
-	// pull ranges over the source, and offers each item. The lock is not held.
-	pull()
-	// work runs the cell that begin returned, and those that next returns.
-	work(*sched.Worker, *cell)
-	// deliver gives the reader's batch to the loop body. The lock is not held.
-	deliver()
-	// makeCells puts n new cells in the store.
-	makeCells(n int)
-	// dropInput and dropResult empty a cell, and return the hook's call, if any.
-	dropInput(*cell) func()
-	dropResult(*cell) func()
+// An item is a pulled input.
+type item[T any] struct {
+	value    T
+	index    int64
+	cost     int64
+	priority int
+	lane     *lane[T]
 }
 
-// init needs no lock.
-func (s *stage) init(set settings, it items) {
-	s.settings, s.items, s.pool = set, it, set.view.Pool()
-	s.job.Init(set.view, s)
-	s.unusual = set.ranked || set.timing == relayed || s.pool.Serial()
-	if set.timing == effects && set.keepGoing {
-		s.errs = new(tally)
-	}
-	s.ctx.Init(set.parent)
-	s.driver.stage, s.driver.pool = s, s.pool
+// A result is what became of an item.
+type result[R any] struct {
+	value R
+	err   error
+	ctx   *taskctx.Context // its task's
+	cost  int64
+	state resultState
 }
 
-// start asks the pool to accept the stage, and runs its driver. It takes the lock.
-//
-// The source is called even if the stage has ended already: only a loop over an
-// earlier stage can stop that stage, and the source may be such a loop.
-func (s *stage) start(by sched.Caller) {
-	s.pool.Lock()
-	s.Resized()
-	if err := s.pool.AdmitStream(by); err != nil {
-		s.abort(err)
+type resultState uint8
+
+const (
+	pending  resultState = iota
+	ready                // for the loop
+	hidden               // OnError has dealt with it, and the reader passes over it
+	panicked             // err stands for a panic
+)
+
+const noCutoff = math.MaxInt64
+
+// init prepares the stage for the goroutine at here, and opens its job. A lazy stage gives
+// the stop of its loop.
+func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
+	s.scope, s.cutoff = new(taskctx.Scope), noCutoff
+	s.scope.Init(s.Pool.Labelled(s.Context))
+	if s.Pool.Serial() {
+		s.agent.InitSerial(s.Pool, here.Works)
+		s.stop.InitWithin(s.scope, outer)
 	} else {
-		s.job.OpenStream()
-		s.ctx.Follow(s)
-		s.poll()
+		s.agent.InitSource(s.Pool, here.Works)
+		s.patience.Init(s.sourceWait, func() { s.sourceEnded(nil) })
+		s.stop.Init(s.scope, s.Pool, &s.patience)
 	}
-	s.enlistDriver(by)
-	s.pool.Unlock()
-	if !s.pool.Serial() {
-		go s.driver.agent.Run()
+	s.frame = chain.Frame{Stop: &s.stop, Works: &s.agent}
+	s.buffer = s.bufferSize()
+	s.gate, s.budget = newGate(&s.plan), newBudget(s.costLimit, s.cost != nil)
+	s.job.InitStream(s.Pool, s.Priority, s.scope, s, &s.agent)
+	s.connectMeter()
+
+	s.Source.Announce()
+	if outer.Fired() {
+		s.Abort(outer.Cause())
+	} else if err := s.job.Open(here.Works); err != nil {
+		s.Abort(err) // the driver still runs, to take the stop to the stages before this one
+	}
+}
+
+// begin starts the stage.
+func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
+	if s.init(here, outer); s.Pool.Serial() {
+		s.runSerially(nil)
 		return
 	}
-	if s.timing == eager {
-		// It does its work before any loop begins, and a stop must reach it meanwhile.
-		defer s.joinDownstream(by).part(s)
-	}
-	defer s.sweepHere()
-	s.driver.agent.Run()
+	s.frame.Body = s.drive
+	go s.frame.Run()
 }
 
-func (s *stage) enlistDriver(by sched.Caller) {
-	s.driver.started = true
-	s.driver.agent.Enlist(&s.job, &s.driver, by)
-	s.driver.cell = s.newCell()
+// unlock restores the invariants, and releases the lock. It reports whether it woke the driver.
+func (s *stage[T, R]) unlock() (wokeDriver bool) {
+	if s.untidy || s.driver == gone && s.unfinished == 0 {
+		s.tidy()
+	}
+	var wakeReader *reader[T, R]
+	if s.awaits != nothing && s.readerMayGo() {
+		s.awaits, wakeReader = nothing, s.reader
+	}
+	if wokeDriver = s.driver == asleep && s.driverMayGo(); wokeDriver {
+		s.driver = pulling
+	}
+	ask := !s.asking && s.startable() > 0 && (s.serving == 0 || !s.pace.tiny)
+	if s.asking = s.asking || ask; s.gate != nil && s.asking {
+		ask = s.gate.rerank(&s.job, &s.waiting) || ask
+	}
+	if s.gauges != nil {
+		s.gauges.watch.Switch(s.limit())
+	}
+	s.mu.Unlock()
+
+	if wakeReader != nil {
+		wakeReader.wake()
+	}
+	if ask {
+		s.job.Ask()
+	}
+	if wokeDriver {
+		s.bell.Ring()
+	}
+	return wokeDriver
 }
 
-// quiet reports whether none of the user's code runs for the stage, or will.
-// A source that was given up on does not count.
-func (s *stage) quiet() bool {
-	return s.driver.gone && s.job.Idle() && !s.hooks.running
+// startable returns the number of items that need only a worker.
+func (s *stage[T, R]) startable() int {
+	if s.gate != nil {
+		return s.waiting.Len() + len(s.gate.passed)
+	}
+	return s.waiting.Len()
 }
 
-// review closes the stage once it is quiet.
-func (s *stage) review() {
-	if !s.quiet() {
-		return
-	}
-	s.job.Close()
-	s.job.Notify()
-	owesDiscards := s.discards && (s.ready.head != nil || s.pending.head != nil)
-	if !s.reading && !owesDiscards {
-		s.ctx.Release()
-	}
+// Counts implements slots.Stream.
+func (s *stage[T, R]) Counts() slots.Counts {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counts
 }

@@ -1,0 +1,38 @@
+package claypoole
+
+import (
+	"context"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// Blocking gives the calling task's slot back to the pool while wait runs, so that a
+// back-off or a rate limit idles no slot. It then waits for a slot, ahead of the tasks that
+// have not started, and returns wait's error. Once ctx has ended it goes on without a free
+// slot, and the pool runs one task over its size.
+//
+// Meanwhile the task's item is parked, as under [LimitBy]. It keeps its key and its charge.
+// Do not hold a lock across Blocking that other tasks wait for: they could fill every slot.
+//
+// Anywhere but on a task's own goroutine, or within another Blocking, it only calls wait.
+func Blocking(ctx context.Context, wait func() error) error {
+	fault.NotNil("ctx (the context)", ctx == nil)
+	fault.NotNil("the function wait", wait == nil)
+	return slots.Blocking(ctx, wait)
+}
+
+// Sleep is [Blocking] on a timer. It returns the cause of ctx if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	return Blocking(ctx, func() error {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+		return taskctx.Cause(ctx)
+	})
+}

@@ -1,0 +1,152 @@
+// Package chain is the inner form of every sequence that the library returns, through which a
+// stop travels up a chain.
+//
+// An iter.Seq can be stopped only when it next yields. So a stage or a piece of glue asks
+// whether its source is one of the library's own (From), and if so takes the inner form
+// out and passes it a Stop. Anything else is a user's iterator, which is only ever told to
+// stop by its yield.
+package chain
+
+import "github.com/claypoole/claypoole/internal/taskctx"
+
+// A Run is one loop over a sequence. Errors come in their place, also from a plain map that
+// its pool has aborted.
+//
+// Once stop has fired, the loop takes nothing more, may still yield what it holds, and
+// returns with no word of why. If yield refuses an item, those that are held behind it go
+// to skip. Both stop and skip may be nil.
+type Run[T any] func(stop *Stop, yield func(T, error) bool, skip func(T))
+
+// A Seq is the inner form of a sequence.
+type Seq[T any] struct {
+	Run Run[T]
+	// Open, if it is set, begins a loop that needs no goroutine to be pulled from.
+	Open func(stop *Stop) Cursor[T]
+	// Slow says that Open's cursor calls a user's function, so it cannot be interrupted.
+	Slow bool
+	Traits
+}
+
+// Traits are what glue takes over from the sequence that it holds.
+type Traits struct {
+	OnAnnounce func() // may be nil
+
+	placed bool  // it is an Err form, or holds one
+	home   *Stop // of the source in which that was made, if any
+}
+
+// Announce tells the eager stages in the sequence that they are being read.
+func (t Traits) Announce() {
+	if t.OnAnnounce != nil {
+		t.OnAnnounce()
+	}
+}
+
+// Joined returns the traits of glue that holds several sequences.
+func Joined(held ...Traits) Traits {
+	var joined Traits
+	if len(held) > 0 {
+		joined = held[0]
+	}
+	joined.OnAnnounce = func() {
+		for _, t := range held {
+			t.Announce()
+		}
+	}
+	return joined
+}
+
+// Abandon stops the eager stages in a sequence that will not be read, and takes nothing.
+func (s Seq[T]) Abandon(cause error) {
+	stop := &Stop{scope: new(taskctx.Scope)}
+	stop.Fire(cause)
+	s.Run(stop, func(T, error) bool { return false }, nil)
+}
+
+// A Pair is the item of an iter.Seq2 whose second part is data.
+type Pair[A, B any] struct {
+	First  A
+	Second B
+}
+
+// A Status is the outcome of a pull.
+type Status uint8
+
+// An error is an item too.
+const (
+	Item Status = iota
+	Interrupted
+	End
+)
+
+// A Cursor is a loop that is pulled from, by one goroutine.
+type Cursor[T any] interface {
+	// Next returns the next item. It gives up waiting if it receives from interrupt, which
+	// may be nil.
+	Next(interrupt <-chan struct{}) (T, Status, error)
+	// Close ends the loop, and waits for what it has started. It raises a panic that has
+	// not been raised yet, unless the goroutine is unwinding.
+	Close(unwinding bool)
+}
+
+// Use calls f and closes c, whatever becomes of f.
+func Use[T any](c Cursor[T], f func()) {
+	unwinding := true
+	defer func() { c.Close(unwinding) }()
+	f()
+	unwinding = false
+}
+
+// Pulled returns the sequence whose loops are the cursors that open returns.
+func Pulled[T any](open func(*Stop) Cursor[T]) Seq[T] {
+	return Seq[T]{Open: open, Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) { Drain(open(stop), yield) }}
+}
+
+// Drain yields the items of c, and closes it.
+func Drain[T any](c Cursor[T], yield func(T, error) bool) {
+	Use(c, func() {
+		for {
+			if v, status, err := c.Next(nil); status == End || !yield(v, err) {
+				return
+			}
+		}
+	})
+}
+
+// Received reports whether it could receive from interrupt without waiting.
+func Received(interrupt <-chan struct{}) bool {
+	select {
+	case <-interrupt:
+		return true
+	default:
+		return false
+	}
+}
+
+// A Bell wakes one goroutine, which may not be waiting yet.
+type Bell chan struct{}
+
+// NewBell returns a bell that has not rung.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Await waits for the bell or for interrupt, which may be nil, and reports whether it was the bell.
+func (b Bell) Await(interrupt <-chan struct{}) bool {
+	if interrupt == nil {
+		<-b
+		return true
+	}
+	select {
+	case <-b:
+		return true
+	case <-interrupt:
+		return false
+	}
+}

@@ -1,0 +1,159 @@
+package chain
+
+import (
+	"iter"
+	"reflect"
+
+	"github.com/claypoole/claypoole/internal/fault"
+)
+
+// Each kind of public sequence is made by one function, so all that have one type share a
+// code pointer, and can be told from a user's without being called. Given a nil yield, they
+// panic with their inner form: an iterator has no other way to answer.
+
+// Plain returns s as a sequence with no error result. An error is raised as a panic.
+//
+//go:noinline
+func Plain[T any](s Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		if yield == nil {
+			panic(s)
+		}
+		s.Announce()
+		s.Run(nil, func(v T, err error) bool { return raise(err) && yield(v) }, nil)
+	}
+}
+
+// Pairs is Plain for a sequence of pairs.
+//
+//go:noinline
+func Pairs[A, B any](s Seq[Pair[A, B]]) iter.Seq2[A, B] {
+	return func(yield func(A, B) bool) {
+		if yield == nil {
+			panic(s)
+		}
+		s.Announce()
+		s.Run(nil, func(p Pair[A, B], err error) bool { return raise(err) && yield(p.First, p.Second) }, nil)
+	}
+}
+
+func raise(err error) bool {
+	if err != nil {
+		panic(err)
+	}
+	return true
+}
+
+// Fallible returns s as an Err form. If a user's source ranges over it, and it was made
+// outside that source, the source's stop reaches it, and the loop gets the cause.
+func Fallible[T any](s Seq[T]) iter.Seq2[T, error] {
+	if !s.placed {
+		s.placed, s.home = true, Ambient()
+	}
+	return fallible(s)
+}
+
+//go:noinline
+func fallible[T any](s Seq[T]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if yield == nil {
+			panic(s)
+		}
+		s.Announce()
+		stop := Ambient()
+		if stop == nil || stop == s.home {
+			s.Run(nil, yield, nil)
+			return
+		}
+		// The source is not stuck while it waits for something that its stop reaches.
+		was := stop.setInUser(false)
+		defer stop.setInUser(was)
+		s.runToCause(stop, func(v T, err error) bool {
+			stop.setInUser(was)
+			defer stop.Leave()
+			return yield(v, err)
+		}, nil)
+	}
+}
+
+// From returns the inner form of src. name is the argument's, for the panic if it is nil.
+func From[T any](name string, src iter.Seq[T]) Seq[T] {
+	fault.NotNil(name, src == nil)
+	if sameCode(src, Plain(Seq[T]{})) {
+		return unwrap[T](func() { src(nil) })
+	}
+	return foreign(func(stop *Stop, yield func(T, error) bool) {
+		for v := range src {
+			if stop.Leave(); !yield(v, nil) || !stop.enterUnlessFired() {
+				return
+			}
+		}
+	})
+}
+
+// FromErr is From for a sequence that can fail.
+func FromErr[T any](name string, src iter.Seq2[T, error]) Seq[T] {
+	fault.NotNil(name, src == nil)
+	if sameCode(src, fallible(Seq[T]{})) {
+		return unwrap[T](func() { src(nil) })
+	}
+	return foreign(func(stop *Stop, yield func(T, error) bool) {
+		for v, err := range src {
+			if stop.Leave(); !yield(v, err) || !stop.enterUnlessFired() {
+				return
+			}
+		}
+	})
+}
+
+// FromPairs is From for a sequence of pairs.
+func FromPairs[A, B any](name string, src iter.Seq2[A, B]) Seq[Pair[A, B]] {
+	fault.NotNil(name, src == nil)
+	if sameCode(src, Pairs(Seq[Pair[A, B]]{})) {
+		return unwrap[Pair[A, B]](func() { src(nil) })
+	}
+	return From(name, func(yield func(Pair[A, B]) bool) {
+		src(func(a A, b B) bool { return yield(Pair[A, B]{a, b}) })
+	})
+}
+
+// Source is either kind of sequence.
+type Source[T any] interface {
+	~func(func(T) bool) | ~func(func(T, error) bool)
+}
+
+// FromEither is From or FromErr, whichever fits src.
+func FromEither[T any, S Source[T]](name string, src S) Seq[T] {
+	switch src := any(src).(type) {
+	case iter.Seq[T]:
+		return From(name, src)
+	case iter.Seq2[T, error]:
+		return FromErr(name, src)
+	}
+	v := reflect.ValueOf(src) // a function literal, or a type of the user's own
+	if v.Type().In(0).NumIn() == 1 {
+		return From(name, v.Convert(reflect.TypeFor[iter.Seq[T]]()).Interface().(iter.Seq[T]))
+	}
+	return FromErr(name, v.Convert(reflect.TypeFor[iter.Seq2[T, error]]()).Interface().(iter.Seq2[T, error]))
+}
+
+// foreign returns the inner form of a user's iterator, which loop ranges over. It is not
+// called at all once the stop has fired.
+func foreign[T any](loop func(*Stop, func(T, error) bool)) Seq[T] {
+	return Seq[T]{Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) {
+		if stop.enterUnlessFired() {
+			defer stop.Leave()
+			loop(stop, yield)
+		}
+	}}
+}
+
+func sameCode[F any](f, g F) bool {
+	return reflect.ValueOf(f).Pointer() == reflect.ValueOf(g).Pointer()
+}
+
+func unwrap[T any](ask func()) (s Seq[T]) {
+	defer func() { s = recover().(Seq[T]) }()
+	ask()
+	return s
+}

@@ -1,0 +1,40 @@
+package fault
+
+import "context"
+
+// A Policy is what ContinueOnError and OnError make of a task's error. Stages and
+// slice forms share it.
+type Policy[T any] struct {
+	wrap    func(index int, err error) error
+	onError func(item T, index int, err error) error
+	turn    chan struct{} // held during a call of onError; a mutex would stall a fake clock
+}
+
+// NewPolicy returns a policy that goes on after errors if wrap is set. Either function
+// may be nil.
+func NewPolicy[T any](wrap func(int, error) error, onError func(T, int, error) error) Policy[T] {
+	p := Policy[T]{wrap: wrap, onError: onError}
+	if onError != nil {
+		p.turn = make(chan struct{}, 1)
+	}
+	return p
+}
+
+// GoesOn reports whether the work outlives a task's error.
+func (p *Policy[T]) GoesOn() bool { return p.wrap != nil }
+
+// Apply returns the error to report for an item whose task, with the context ctx,
+// returned err. It returns nil if the item has been dealt with.
+func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) error {
+	if p.onError != nil {
+		p.turn <- struct{}{}
+		defer func() { <-p.turn }()
+		if ctx.Err() == nil {
+			err = p.onError(item, index, err)
+		}
+	}
+	if err == nil || p.wrap == nil {
+		return err
+	}
+	return p.wrap(index, err)
+}

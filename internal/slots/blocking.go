@@ -1,0 +1,59 @@
+package slots
+
+import "context"
+
+// Blocking calls wait without the calling task's slot, and then gets one again.
+func Blocking(ctx context.Context, wait func() error) error {
+	a := Identify()
+	if a == nil || a.task == nil || !a.task.slot.park() {
+		return wait()
+	}
+	defer a.task.slot.unpark(ctx)
+	return wait()
+}
+
+// park gives the slot up, unless it has been.
+func (s *Slot) park() bool {
+	j, t := s.job, s.job.pool.tree
+	t.mu.Lock()
+	defer t.unlock()
+	if s.parked {
+		return false
+	}
+	s.parked = true
+	s.nest.clearDebt()
+	s.vacate()
+	if j.stream != nil {
+		t.later(func() { j.stream.Parked(1) })
+	}
+	return true
+}
+
+// unpark waits for a slot. Once ctx has ended the task goes on without a free one.
+func (s *Slot) unpark(ctx context.Context) {
+	j, t := s.job, s.job.pool.tree
+	t.mu.Lock()
+	s.ticket, s.resumed = t.nextTicket(), make(chan struct{})
+	j.resumers.Push(&s.jobLink, s)
+	j.relist()
+	if t.dispatch(); s.parked {
+		t.disturb()
+		t.unlock()
+		select {
+		case <-s.resumed:
+		case <-ctx.Done():
+		}
+		t.mu.Lock()
+	}
+	if s.parked {
+		s.parked = false
+		j.resumers.Remove(&s.jobLink)
+		s.occupy(nil)
+		j.relist()
+		t.disturb()
+	}
+	t.unlock()
+	if j.stream != nil {
+		j.stream.Parked(-1)
+	}
+}

@@ -1,0 +1,22 @@
+// Package slots is the scheduler. It knows how many tasks may run and who is next, and
+// nothing of items or results.
+//
+// A Job is work that wants slots: a future, a group, the Go tasks of a pool, a stage or a
+// slice form. A job that wants one stands in its pool's line, once, with the rank of its
+// next request. When a pool has room, the first in line is granted a Slot, and a worker
+// goroutine takes the slot and calls the job's Work.
+//
+// One private lock guards a pool and all its subpools, which together are a tree.
+//
+// Invariants, whenever the lock is free:
+//   - No job waits in line while its pool and all above it have room and are not paused.
+//   - No job waits in line while a task that may lend to it is waiting with its slot unused
+//     (lend.go).
+//   - While a granted slot has not been taken, a worker is on its way (worker.go).
+//   - A pool's used count passes its size only after a Resize, or because a task went on
+//     without a free slot.
+//   - A parent refers to a subpool only while that has an open job.
+//
+// No Work, context or other user's code is called under the lock. Such calls are put off
+// with tree.later.
+package slots

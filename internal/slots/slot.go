@@ -1,0 +1,234 @@
+package slots
+
+import (
+	"runtime/pprof"
+
+	"github.com/claypoole/claypoole/internal/list"
+	"github.com/claypoole/claypoole/internal/mark"
+)
+
+// A Slot is the right to run one task at a time, in a job's pool and in each above it.
+// It is granted, then taken by a goroutine, which serves the job and gives it back.
+type Slot struct {
+	// These belong to the goroutine that has taken the slot.
+	Task    Task // what was submitted
+	Place   int  // the task's place in its job, counting from 0
+	outcome Counts
+	inline  bool    // the goroutine is that of a caller who waits
+	outer   *Agent  // a serial task's caller
+	nest    *lender // the running task, once it has used the library
+	seen    uint64  // the tree's disturbances when it was last allowed to stay
+
+	// The tree's lock guards these.
+	job     *Job
+	lenders []*lender // for each depth, who has lent that pool's part; nil if the pool is charged
+	debtor  *lender   // went on while this slot was borrowed from it
+	parked  bool      // given up in Blocking
+	ticket  uint64    // ranks it among the resumers
+	resumed chan struct{}
+	link    list.Link[Slot] // among the tree's granted or spare slots
+	jobLink list.Link[Slot] // among the job's grants or resumers
+}
+
+// grant gives a slot to the first of the job's tasks. It is charged to each pool for which
+// lenders names nobody.
+func (j *Job) grant(lenders []*lender) {
+	p := j.pool
+	s := j.resumers.Pop()
+	if s != nil {
+		s.parked = false
+		close(s.resumed)
+	} else {
+		s = p.newSlot(j)
+		j.grants.Push(&s.jobLink, s)
+		p.ready.Push(&s.link, s)
+		j.granted++
+		j.countGrant(1)
+	}
+	s.occupy(lenders)
+	j.relist()
+	p.admitWhileRoom()
+}
+
+func (j *Job) countGrant(n int) {
+	if j.kind != stream {
+		j.pool.queued -= n
+		j.pool.count(totals{running: n})
+	}
+}
+
+// revoke takes back a slot that no goroutine has taken.
+func (s *Slot) revoke() {
+	j := s.job
+	s.unlist()
+	j.countGrant(-1)
+	s.vacate()
+	j.pool.recycle(s)
+	j.relist()
+}
+
+// take hands s, and the job's first request, to the calling goroutine.
+func (s *Slot) take() {
+	j := s.job
+	s.unlist()
+	r := j.requests.Pop()
+	s.Task, s.Place = r.task, r.place
+	j.active++
+	if j.kind == stream {
+		s.review()
+	}
+}
+
+func (s *Slot) unlist() {
+	s.job.pool.ready.Remove(&s.link)
+	s.job.grants.Remove(&s.jobLink)
+	s.job.granted--
+}
+
+func (s *Slot) lenderOf(p *Pool) *lender {
+	if s.lenders == nil {
+		return nil
+	}
+	return s.lenders[p.depth]
+}
+
+func (s *Slot) occupy(lenders []*lender) {
+	s.lenders = lenders
+	for p := s.job.pool; p != nil; p = p.parent {
+		if l := s.lenderOf(p); l != nil {
+			l.borrowers[p.depth] = s
+		} else {
+			p.used++
+		}
+	}
+	s.job.pool.relist()
+}
+
+// vacate gives each part of the slot back to where it came from.
+func (s *Slot) vacate() {
+	for p := s.job.pool; p != nil; p = p.parent {
+		if l := s.lenderOf(p); l != nil {
+			l.borrowers[p.depth] = nil
+			l.becameIdle()
+		} else {
+			p.used--
+			p.gainedRoom()
+		}
+	}
+	s.lenders = nil
+	s.job.pool.relist()
+	s.repay()
+}
+
+// serve runs the job on the slot, on the calling goroutine. It needs no lock.
+func (s *Slot) serve() {
+	j := s.job
+	if j.kind != stream && j.Doomed() {
+		s.outcome.Canceled = 1
+		j.Poll()
+		return
+	}
+	s.Relabel()
+	j.work.Serve(s)
+}
+
+// RunMarked implements mark.Body.
+func (s *Slot) RunMarked() { s.serve() }
+
+// Relabel gives the goroutine the profile labels of the job, unless it is a caller's.
+func (s *Slot) Relabel() {
+	if s != nil && !s.inline {
+		pprof.SetGoroutineLabels(s.job.labels)
+	}
+}
+
+// Fail records that the submitted task returned an error or panicked.
+func (s *Slot) Fail() { s.outcome.Failed = 1 }
+
+// finish gives back a slot that has been served.
+func (s *Slot) finish() {
+	j := s.job
+	s.endTask()
+	j.active--
+	if j.kind != stream {
+		s.outcome.Succeeded = 1 - s.outcome.Failed - s.outcome.Canceled
+		j.pool.count(totals{Counts: s.outcome, running: -1})
+	}
+	j.closeIfIdle() // first, so that a task that waits for the job has the slot
+	s.vacate()
+	j.pool.recycle(s)
+}
+
+func (s *Slot) endTask() {
+	if s.nest != nil {
+		s.nest.end()
+		s.nest = nil
+	}
+}
+
+// Undisturbed is a cheap test that Keep would report true. A serial stage has a nil slot.
+func (s *Slot) Undisturbed() bool {
+	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
+}
+
+// Keep is called by a stream between two tasks. It reports false if the stream must give
+// the slot up: other work waits for one, or a pool is paused or over its size.
+func (s *Slot) Keep() bool {
+	if s.Undisturbed() {
+		return true
+	}
+	t := s.job.pool.tree
+	t.mu.Lock()
+	defer t.unlock()
+	s.endTask()
+	if !s.review() {
+		return false
+	}
+	s.repay()
+	return true
+}
+
+func (s *Slot) review() (keep bool) {
+	keep = !s.contested()
+	if s.seen = s.job.pool.disturbances.Load(); !keep {
+		s.seen--
+	}
+	return keep
+}
+
+func (s *Slot) contested() bool {
+	own := &s.job.entry
+	for p := s.job.pool; p != nil; own, p = &p.entry, p.parent {
+		if p.line.len > 1 || p.line.len == 1 && !own.inLine() {
+			return true
+		}
+		if s.lenderOf(p) == nil && (p.overfull() || p.paused()) {
+			return true
+		}
+	}
+	return !s.job.resumers.Empty()
+}
+
+// runHere serves the job's first grant on the calling goroutine, whose mark is m if that
+// is known. It releases the lock meanwhile, and holds it again unless the goroutine exits.
+func (j *Job) runHere(m *mark.Mark) {
+	t, s := j.pool.tree, j.grants.Front()
+	s.take()
+	s.inline = true
+	t.unlock()
+	if t.serial {
+		s.outer = Identify()
+	}
+	returned := false
+	defer func() {
+		if !returned && s.nest != nil {
+			Identify().inheritExit(&s.nest.Agent)
+		}
+		t.mu.Lock()
+		if s.finish(); !returned {
+			t.unlock()
+		}
+	}()
+	m.Run(s)
+	returned = true
+}

@@ -1,0 +1,128 @@
+package slots
+
+import (
+	"context"
+	"runtime/pprof"
+
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// A Stream is Work with tasks of its own: a stage or a slice form. It asks for one slot at
+// a time, and runs tasks on each for as long as Slot.Keep allows.
+type Stream interface {
+	Work
+	// Counts returns the stream's own counters.
+	Counts() Counts
+	// Parked reports that a task has given its slot up in Blocking (1), or has one again (-1).
+	Parked(change int)
+	// Resized reports that the pool has a new size.
+	Resized()
+}
+
+// InitStream prepares the job of a stream, which ends when its scope does. A stage gives
+// the agent of its driver.
+func (j *Job) InitStream(p *Pool, priority int, scope *taskctx.Scope, s Stream, source *Agent) {
+	j.Init(stream, p, priority, scope, s)
+	j.stream, j.source = s, source
+
+	// Workers look the labels up for each task, which should not walk the caller's context.
+	j.labels = context.Background()
+	pprof.ForLabels(scope.Values(), func(string, string) bool {
+		j.labels = pprof.WithLabels(scope.Values(), pprof.Labels())
+		return false
+	})
+}
+
+// Open begins a stream for the agent by, or returns why it is refused.
+func (j *Job) Open(by *Agent) error {
+	ended := j.ended()
+	j.patron = by.patronIn(j.pool.tree)
+	j.pool.mu.Lock()
+	defer j.pool.unlock()
+	if err := j.openStream(by, ended); err != nil {
+		return err
+	}
+	j.watchScope()
+	return nil
+}
+
+func (j *Job) openStream(by *Agent, ended error) error {
+	if err := j.refusal(by, ended); err != nil {
+		return err
+	}
+	j.pool.openStreams++
+	j.open()
+	return nil
+}
+
+// Run begins a stream that is one blocking call, serves it on the calling goroutine if
+// there is a slot for that, and returns once it is closed. It returns a refusal.
+func (j *Job) Run(hasTasks bool) error {
+	t, ended := j.pool.tree, j.ended()
+	w := waiter{job: j, inline: true}
+	t.mu.Lock()
+	if t.root.used > 0 || j.pool.stopped() { // otherwise the caller holds no slot here
+		t.mu.Unlock()
+		w.identify()
+		j.patron = w.agent.patronIn(t)
+		t.mu.Lock()
+	}
+	if err := j.openStream(w.agent, ended); err != nil {
+		t.unlock()
+		return err
+	}
+	if !hasTasks {
+		t.unlock()
+		j.Close(Counts{})
+		return nil
+	}
+	if w.begin(); j.cause == nil {
+		j.requests.Push(request{ticket: t.nextTicket()})
+		j.relist()
+	}
+	w.join()
+	return nil
+}
+
+// SetPriority sets the priority with which the next Ask ranks the job.
+func (j *Job) SetPriority(priority int) { j.priority.Store(int64(priority)) }
+
+// Ask asks for one more slot, unless an earlier request has not been served yet.
+func (j *Job) Ask() {
+	t := j.pool.tree
+	if t.serial {
+		return
+	}
+	t.mu.Lock()
+	defer t.unlock()
+	switch {
+	case !j.isOpen || j.cause != nil:
+	case j.requests.Len() == 0:
+		j.request(request{ticket: t.nextTicket()})
+	default:
+		j.relist()
+	}
+}
+
+// Room returns how many more tasks of the stream could start now.
+func (j *Job) Room() int64 {
+	j.pool.mu.Lock()
+	defer j.pool.mu.Unlock()
+	return min(j.pool.room(), 1<<56) + int64(j.granted)
+}
+
+// Close ends a stream that has no task left, and adds its counts to the pool's.
+func (j *Job) Close(c Counts) {
+	t := j.pool.tree
+	t.mu.Lock()
+	defer t.unlock()
+	if !j.isOpen {
+		return
+	}
+	j.withdraw()
+	j.pool.count(totals{Counts: c})
+	j.close()
+	if t.openStreams--; t.openStreams == 0 {
+		t.dismissIdle()
+	}
+}

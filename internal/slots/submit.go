@@ -1,0 +1,168 @@
+package slots
+
+import (
+	"cmp"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/list"
+)
+
+// A Task is a submitted function. Only the job's Work knows its type.
+type Task any
+
+// A submitter waits for room in a pool's queue.
+type submitter struct {
+	job      *Job
+	task     Task
+	ticket   uint64
+	answered chan error
+	poolLink list.Link[submitter]
+	jobLink  list.Link[submitter]
+}
+
+// Submit adds a task to the job, or returns why it is refused. With wait set it waits for
+// room in the queue, and a refusal cancels a group.
+func (j *Job) Submit(task Task, wait bool) error {
+	p, ended := j.pool, j.ended()
+	var by *Agent
+	p.mu.Lock()
+	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
+	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
+		p.mu.Unlock()
+		if by = Identify(); j.kind == Future {
+			j.patron = by.patronIn(p.tree)
+		}
+		nested := by.patronIn(p.tree) != nil
+		p.mu.Lock()
+		return j.submit(task, wait, nested, j.refusal(by, ended))
+	}
+	return j.submit(task, wait, false, j.refusal(nil, ended))
+}
+
+// submit releases the lock.
+func (j *Job) submit(task Task, wait, nested bool, refusal error) error {
+	p := j.pool
+	mustWait := p.queueFull() && p.room() == 0
+	switch {
+	case refusal != nil:
+		if wait {
+			j.refuse(refusal)
+		}
+	case mustWait && !wait:
+		p.count(totals{rejected: 1})
+		refusal = fault.ErrQueueFull
+	case mustWait && !nested: // the room that nested work would wait for may be its own slot
+		return j.waitForRoom(task)
+	default:
+		j.accept(task, p.nextTicket())
+		if p.serial {
+			j.runHere(nil)
+		}
+	}
+	p.unlock()
+	return refusal
+}
+
+func (p *Pool) queueFull() bool { return p.queued >= p.config.QueueSize }
+
+// ended returns the cause if the caller's context has ended. It aborts a pool whose has.
+func (j *Job) ended() error {
+	if !j.Doomed() {
+		return nil
+	}
+	j.Poll()
+	return j.scope.Cause()
+}
+
+// refusal returns why the job takes no work from the agent by, if so, and counts that.
+func (j *Job) refusal(by *Agent, ended error) error {
+	if j.cause == nil && ended == nil && !j.pool.stopped() {
+		return nil
+	}
+	err := cmp.Or(j.cause, j.pool.refusal(by), ended)
+	if err != nil {
+		j.pool.count(totals{rejected: 1})
+	}
+	return err
+}
+
+// refuse deals with a call that would have waited. It has a place in a group, and fails it.
+func (j *Job) refuse(err error) {
+	if j.kind == Group {
+		j.places++
+		j.cancel(err)
+	}
+}
+
+func (j *Job) accept(task Task, ticket uint64) {
+	j.open()
+	j.pool.count(totals{Counts: Counts{Submitted: 1}})
+	j.pool.queued++
+	j.places++
+	if j.request(request{task, ticket, j.places - 1}); j.entry.inLine() {
+		j.watchScope()
+	}
+}
+
+func (j *Job) waitForRoom(task Task) error {
+	p := j.pool
+	s := &submitter{job: j, task: task, ticket: p.nextTicket(), answered: make(chan error, 1)}
+	j.open()
+	j.watchScope()
+	p.blocked.Push(&s.poolLink, s)
+	j.blocked.Push(&s.jobLink, s)
+	p.relistDoor()
+	j.appeal()
+	p.unlock()
+	return <-s.answered
+}
+
+// answer ends the wait of s, with nil if its task is accepted.
+func (s *submitter) answer(refusal error) {
+	j, p := s.job, s.job.pool
+	p.blocked.Remove(&s.poolLink)
+	j.blocked.Remove(&s.jobLink)
+	p.relistDoor()
+	if refusal != nil {
+		p.count(totals{rejected: 1})
+		j.places++
+	}
+	p.later(func() { s.answered <- refusal })
+}
+
+func (p *Pool) admit(s *submitter) {
+	s.answer(nil)
+	s.job.accept(s.task, s.ticket)
+}
+
+func (p *Pool) admitWhileRoom() {
+	for !p.blocked.Empty() && !p.queueFull() {
+		p.admit(p.blocked.Front())
+	}
+}
+
+// relistDoor keeps the first submitter in line if the queue's size is 0. Such a queue has
+// room only when a slot is free, and beside a busy stage none ever is.
+func (p *Pool) relistDoor() {
+	if p.config.QueueSize > 0 {
+		return
+	}
+	if s := p.blocked.Front(); s == nil {
+		p.line.remove(&p.door)
+	} else if p.line.place(&p.door, rank{priority: int(s.job.priority.Load()), ticket: s.ticket}) {
+		p.disturb()
+	}
+	p.relist()
+}
+
+// refuseBlocked refuses all who wait for room in p's queue.
+func (p *Pool) refuseBlocked(err error) {
+	for _, s := range p.blocked.Values() {
+		s.answer(err)
+		if s.job.kind == Group {
+			defer s.job.cancel(err) // once the door is empty, since it makes room
+		} else {
+			s.job.closeIfIdle()
+		}
+	}
+}

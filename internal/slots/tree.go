@@ -1,0 +1,114 @@
+package slots
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/claypoole/claypoole/internal/list"
+)
+
+// A tree is what a pool and its subpools share.
+//
+// Code under the lock only changes the state, and notes whom the change may concern.
+// Slots are then granted in one place, by dispatch, before the lock is released.
+type tree struct {
+	root   *Pool
+	serial bool
+
+	// disturbances counts the changes after which a stage's worker may have to give its
+	// slot up. Workers read it between tasks, so it is kept away from the lock.
+	disturbances atomic.Uint64
+	_            [64]byte
+
+	mu          sync.Mutex
+	tickets     uint64
+	openStreams int
+	deferred    []func()
+	crew
+
+	lenders  list.List[lender] // may have something to lend
+	roomier  list.List[Pool]   // may have room for stalled claims
+	debtors  list.List[lender] // went on over the size
+	searches uint64            // stamps the lenders that a search has seen
+}
+
+func (t *tree) nextTicket() uint64 {
+	t.tickets++
+	return t.tickets
+}
+
+// later has f called once the lock is released.
+func (t *tree) later(f func()) { t.deferred = append(t.deferred, f) }
+
+// unlock restores the invariants, releases the lock, and makes the calls that were put off.
+func (t *tree) unlock() {
+	t.dispatch()
+	deferred := t.deferred
+	if deferred != nil {
+		t.deferred = nil
+	}
+	w := t.summon()
+	t.mu.Unlock()
+	if w != nil {
+		w.wake()
+	}
+	for _, f := range deferred {
+		f()
+	}
+}
+
+func (t *tree) disturb() {
+	if t.openStreams > 0 {
+		t.disturbances.Add(1)
+	}
+}
+
+// dispatch grants every slot that can be granted: the free ones first, then those of
+// waiting tasks.
+func (t *tree) dispatch() {
+	for {
+		switch {
+		case t.root.canStart():
+			t.root.startFirst()
+		case !t.roomier.Empty():
+			t.roomier.Front().unstallOne()
+		case !t.lenders.Empty():
+			t.lenders.Pop().lend()
+		default:
+			return
+		}
+	}
+}
+
+// canStart reports whether p has room for the first in its line.
+func (p *Pool) canStart() bool {
+	return p.line.len > 0 && !p.full() && (!p.paused() || p.line.first().rank.resuming)
+}
+
+func (p *Pool) startFirst() {
+	e := p.line.first()
+	for e.sub != nil {
+		p = e.sub
+		e = p.line.first()
+	}
+	j := e.job
+	if j == nil {
+		j = p.blocked.Front().job
+		p.admit(p.blocked.Front())
+	}
+	if j.entry.inLine() {
+		j.grant(nil)
+	}
+}
+
+// relist follows a change to p's line or room. A subpool stands in its parent's line
+// exactly while it can start something.
+func (p *Pool) relist() {
+	for ; p.parent != nil; p = p.parent {
+		if !p.canStart() {
+			p.parent.line.remove(&p.entry)
+		} else if p.parent.line.place(&p.entry, p.line.first().rank) {
+			p.disturb()
+		}
+	}
+}

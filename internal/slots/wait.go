@@ -1,0 +1,214 @@
+package slots
+
+import (
+	"sync/atomic"
+
+	"github.com/claypoole/claypoole/internal/list"
+	"github.com/claypoole/claypoole/internal/mark"
+)
+
+// A Wait is one goroutine's wait for a job or a source, from Begin to End. If it is a task,
+// its slot is lent while it sleeps.
+//
+// The sleeper calls Arm under the lock that guards what it waits for, then Lend, sleeps,
+// and calls Resume. The waker calls Resume too, before it wakes the sleeper, and so learns
+// from Slot.Keep whether to give its own slot in exchange. Arm is what keeps a late Lend
+// from undoing that.
+type Wait struct {
+	job         *Job
+	source      *Agent
+	untilClosed *Job // its closing resumes the task
+	drains      bool // it waits for all the jobs of job's pool
+
+	task  *lender // or
+	agent *Agent  // the waiter, if that is a source
+	link  list.Link[Wait]
+	armed atomic.Bool
+}
+
+// Begin starts the wait of the agent by for a job, or for a source that has none.
+func (w *Wait) Begin(by *Agent, j *Job, source *Agent) {
+	if by = by.host(); by == nil {
+		return
+	}
+	w.job, w.source, w.task = j, source, by.task
+	patron := by.task
+	if patron == nil {
+		w.agent = by
+		by.mu.Lock()
+		by.waits.Push(&w.link, w)
+		patron = by.patron
+		by.mu.Unlock()
+	}
+	if patron != nil {
+		w.sponsor(patron)
+	}
+}
+
+func (w *Wait) sponsor(l *lender) {
+	l.sponsor(w.job, w.source)
+	if w.drains {
+		for _, j := range w.job.pool.openJobs() {
+			l.sponsor(j, j.source)
+		}
+	}
+}
+
+// End ends the wait.
+func (w *Wait) End() {
+	if a := w.agent; a != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.waits.Remove(&w.link)
+	}
+}
+
+// Lends reports whether the waiter is a task.
+func (w *Wait) Lends() bool { return w.task != nil }
+
+// Arm says that the waiter is about to sleep.
+func (w *Wait) Arm() {
+	if w.task != nil {
+		w.armed.Store(true)
+	}
+}
+
+// Lend puts the waiter's slot to use, unless it has been resumed since Arm.
+func (w *Wait) Lend() {
+	if l := w.task; l != nil {
+		l.pool.mu.Lock()
+		defer l.pool.unlock()
+		if w.armed.Load() {
+			l.beginWait(w)
+		}
+	}
+}
+
+// beginWait lends first to the job that the task waits for.
+func (l *lender) beginWait(w *Wait) {
+	if l.slot.parked {
+		return
+	}
+	if l.wait = w; w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
+		l.lendTo(w.job)
+	}
+	l.becameIdle()
+}
+
+// Resume gives the waiter its slot back.
+func (w *Wait) Resume() {
+	if l := w.task; l != nil {
+		l.pool.mu.Lock()
+		defer l.pool.unlock()
+		if w.armed.Store(false); l.wait == w {
+			l.resume()
+		}
+	}
+}
+
+// Wait returns once the job has no task. It returns how many places the job has given out,
+// and why it was cancelled, if it was.
+func (j *Job) Wait() (places int, cause error) {
+	w := waiter{job: j}
+	j.pool.mu.Lock()
+	w.join()
+	return w.places, w.cause
+}
+
+// A waiter waits for a job to close. Since it waits for all of the job's work, it runs what
+// it can on its own goroutine if it is a task of the same tree, or if inline is set.
+type waiter struct {
+	job            *Job
+	inline, drains bool
+
+	identified bool
+	agent      *Agent
+	wait       *Wait // nil if the agent is
+
+	places int
+	cause  error
+}
+
+func (w *waiter) identify() { w.agent, w.identified = Identify(), true }
+
+// join releases the lock.
+func (w *waiter) join() {
+	returned := false
+	defer func() {
+		if !returned { // a task that ran here has called runtime.Goexit
+			w.job.pool.mu.Lock()
+			w.untilClosed(false)
+		}
+	}()
+	w.untilClosed(true)
+	returned = true
+}
+
+// untilClosed releases the lock.
+func (w *waiter) untilClosed(mayRun bool) {
+	j := w.job
+	for j.isOpen {
+		w.step(mayRun)
+	}
+	w.places, w.cause = j.places, j.cause
+	j.pool.unlock()
+	if w.wait != nil {
+		w.wait.End()
+	}
+}
+
+// step identifies the waiter, runs a task or sleeps. It may release the lock meanwhile.
+func (w *waiter) step(mayRun bool) {
+	j, t := w.job, w.job.pool.tree
+	own := w.agent.host().taskIn(t)
+	if own != nil {
+		own.claim(j) // a group may have closed and opened again
+		own.beginWait(w.wait)
+	}
+	t.dispatch()
+	switch {
+	case mayRun && (w.inline || own != nil) && !j.grants.Empty():
+		j.runHere(w.agent.markOrNil())
+	case !w.identified:
+		t.unlock()
+		w.identify()
+		t.mu.Lock()
+		w.begin()
+	default:
+		done := j.doneChan()
+		j.watchScope()
+		t.unlock()
+		<-done
+		t.mu.Lock()
+	}
+}
+
+// begin follows identify. It may release the lock meanwhile.
+func (w *waiter) begin() {
+	if w.agent == nil {
+		return
+	}
+	j, t := w.job, w.job.pool.tree
+	w.wait = &Wait{untilClosed: j, drains: w.drains}
+	if own := w.agent.host().taskIn(t); own != nil && !w.drains {
+		w.wait.job = j // step makes the claim, without another turn of the lock
+		return
+	}
+	t.unlock()
+	w.wait.Begin(w.agent, j, nil)
+	t.mu.Lock()
+}
+
+func (a *Agent) taskIn(t *tree) *lender {
+	if a == nil || a.task == nil || a.pool.tree != t {
+		return nil
+	}
+	return a.task
+}
+
+func (a *Agent) markOrNil() *mark.Mark {
+	if a == nil {
+		return nil
+	}
+	return a.mark
+}

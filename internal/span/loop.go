@@ -1,0 +1,194 @@
+package span
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/headroom"
+	"github.com/claypoole/claypoole/internal/list"
+	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// A Body runs the task of an index. One of its functions is set.
+type Body struct {
+	Plain    func(i int)
+	Fallible func(ctx context.Context, i int) error
+}
+
+// Handled is what a Body returns for a task that failed, if OnError has dealt with that.
+var Handled = errors.New("claypoole: the error was handled") //nolint:revive,staticcheck // It reports no error.
+
+// A Call holds the arguments of a slice form.
+type Call struct {
+	Context  context.Context
+	Pool     *slots.Pool
+	Priority int
+	Len      int
+	GoesOn   bool // after errors
+
+	Body Body
+	// BodyFrom, if it is set, takes the place of Body. It returns the body for a run of
+	// indexes, which is called with them in order. It is called under a lock.
+	BodyFrom func(first int) Body
+}
+
+// A loop is one call of a slice form.
+//
+// Invariants, whenever the lock is free:
+//   - Each index is unclaimed in a listed span, in the hand of a worker, or settled.
+//   - While one is unclaimed, a worker is in Serve or the loop is asking for a slot.
+//   - Once cause is set, none is unclaimed.
+type loop struct {
+	Call
+	job   slots.Job
+	scope *taskctx.Scope
+	held  atomic.Bool // workers must take no index without the lock; written under it
+
+	mu       sync.Mutex
+	spans    list.List[span] // may have indexes left
+	owned    list.List[span]
+	inHand   int64
+	counts   slots.Counts // without the successes
+	asking   bool
+	parked   int64
+	made     int64 // tasks that have parked beyond the buffer
+	memory   headroom.Gauge
+	cause    error
+	failure  error // the cause, if that is a task's error
+	halted   error // the first cause from outside
+	panicked error
+	tally    fault.Tally
+	first    span
+}
+
+// Run runs the tasks, and returns their error or raises their panic.
+func Run(c Call) error {
+	fault.NotNil("ctx (the context)", c.Context == nil)
+	l := &loop{Call: c, scope: new(taskctx.Scope), asking: true}
+	l.scope.Init(c.Pool.Labelled(c.Context))
+	l.counts.Submitted = uint64(c.Len)
+	l.list(&l.first, 0, int64(c.Len))
+	l.job.InitStream(c.Pool, c.Priority, l.scope, l, nil)
+	if err := l.job.Run(c.Len > 0); err != nil {
+		return err
+	}
+	late := l.scope.Cause() // a cancellation wins over a clean end
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.panicked != nil {
+		panic(l.panicked)
+	}
+	err := l.failure
+	if cause := cmp.Or(l.halted, late); cause != nil {
+		err = fault.Both(cause, l.failure)
+	}
+	if c.GoesOn {
+		return l.tally.Join(err)
+	}
+	return err
+}
+
+func (l *loop) list(s *span, from, end int64) {
+	s.next.Store(from)
+	s.end.Store(end)
+	if s.body = l.Body; l.BodyFrom != nil {
+		s.body = l.BodyFrom(int(from))
+	}
+	if l.spans.Remove(&s.link); from < end {
+		l.spans.Push(&s.link, s)
+	}
+}
+
+// anyLeft reports whether an index is unclaimed, and if so leaves its span in front.
+func (l *loop) anyLeft() bool {
+	for s := l.spans.Front(); s != nil; s = l.spans.Front() {
+		if s.left() > 0 {
+			return true
+		}
+		l.spans.Pop()
+	}
+	return false
+}
+
+// unlock restores the invariants, and releases the lock.
+func (l *loop) unlock() {
+	anyLeft := l.anyLeft()
+	ask := anyLeft && !l.asking && !l.held.Load()
+	l.asking = l.asking || ask
+	over := !anyLeft && l.inHand == 0
+	counts := l.counts
+	counts.Succeeded = counts.Submitted - counts.Failed - counts.Canceled
+	l.mu.Unlock()
+	if ask {
+		l.job.Ask()
+	} else if over {
+		l.job.Close(counts)
+	}
+}
+
+// Counts implements slots.Stream. An owner claims an index only when the one before has
+// succeeded, so successes need no count of their own.
+func (l *loop) Counts() slots.Counts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := l.counts
+	c.Succeeded = c.Submitted - c.Failed - c.Canceled - uint64(l.inHand)
+	for s := l.spans.Front(); s != nil; s = s.link.Next() {
+		c.Succeeded -= uint64(s.left())
+	}
+	return c
+}
+
+// Resized implements slots.Stream.
+func (*loop) Resized() {}
+
+// Parked implements slots.Stream. No index is taken while too many tasks are in Blocking.
+func (l *loop) Parked(change int) {
+	l.mu.Lock()
+	defer l.unlock()
+	l.parked += int64(change)
+	buffer := headroom.Buffer(l.Pool.Size(), 2)
+	held := l.parked >= headroom.Most(buffer)
+	if change > 0 && !held && l.parked >= buffer {
+		l.made++
+		held = l.parked >= l.memory.Fit(l.made, l.parked)
+	}
+	l.held.Store(held || l.cause != nil)
+}
+
+// Abort implements slots.Work.
+func (l *loop) Abort(cause error) {
+	l.mu.Lock()
+	l.halted = cmp.Or(l.halted, cause)
+	l.stop(cause)
+}
+
+// stop skips the unclaimed indexes and cancels the running tasks. It releases the lock.
+func (l *loop) stop(cause error) {
+	if l.cause != nil {
+		l.unlock()
+		return
+	}
+	l.cause = cause
+	l.held.Store(true)
+	for s := l.spans.Pop(); s != nil; s = l.spans.Pop() {
+		from, end := s.steal(0)
+		l.counts.Canceled += uint64(end - from)
+	}
+	var running []*taskctx.Context
+	for s := l.owned.Front(); s != nil; s = s.ownerLink.Next() {
+		if ctx := s.running.Load(); ctx != nil {
+			running = append(running, ctx)
+		}
+	}
+	l.unlock()
+	for _, ctx := range running {
+		ctx.Cancel(cause)
+	}
+}

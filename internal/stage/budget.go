@@ -1,0 +1,55 @@
+package stage
+
+import (
+	"sync/atomic"
+
+	"github.com/claypoole/claypoole/internal/fault"
+)
+
+// A budget bounds the cost of the items that are admitted and not yet handled. The stage's
+// lock guards all but released. The sums may wrap, since only their difference is used.
+type budget struct {
+	limit    int64
+	charged  int64
+	released atomic.Int64 // a part of the reader's progress
+
+	outside bool // the driver holds an item that does not fit yet
+	wanted  int64
+}
+
+func newBudget(limit int64, given bool) *budget {
+	if !given {
+		return nil
+	}
+	return &budget{limit: limit}
+}
+
+func checkedCost(cost int64) int64 {
+	if cost < 0 {
+		fault.Misuse("WithBudget: the cost of an item is %d, and must not be negative", cost)
+	}
+	return cost
+}
+
+func (b *budget) holdup() hold {
+	held := b.charged - b.released.Load()
+	return holdIf(held != 0 && b.wanted > b.limit-held, byReader)
+}
+
+// release ends the charge for an item. It needs no lock, and b may be nil if the cost is 0.
+func (b *budget) release(cost int64) {
+	if cost != 0 {
+		b.released.Add(cost)
+	}
+}
+
+// charge releases the lock until an item of this cost fits, or is no longer wanted.
+func (s *stage[T, R]) charge(cost int64) {
+	b := s.budget
+	b.outside, b.wanted = true, cost
+	for s.holdup() != free {
+		s.sleep()
+	}
+	b.outside = false
+	b.charged += cost
+}

@@ -1,0 +1,19 @@
+// Package stage is the one engine under every streaming map and PDoseq.
+//
+// An item flows through three roles, each of which has a file:
+//
+//   - The driver (driver.go) pulls it from the source and adds it to the waiting items, and
+//     sleeps while the buffer or the backlog is full (buffer.go).
+//   - A worker (worker.go) has a slot of the pool. It takes the item, runs its task, stores
+//     the result, and goes on to the next item for as long as it may keep the slot.
+//   - The reader (reader.go) takes the results that are ready, and hands them to the loop.
+//
+// A failure or a cancellation sets a cutoff, from which no item is wanted (ending.go). The
+// stage then fires the chain.Stop of its source. If that is another stage, its reader hears
+// of it and halts that stage in turn.
+//
+// One lock guards a stage, and nothing else. No role wakes another. Each changes the state
+// and calls unlock (stage.go), which looks at the state and wakes whoever can now go on.
+//
+// Each option that shapes a stage has a file of its own, and costs a plain stage one test.
+package stage

@@ -1,0 +1,209 @@
+package stage
+
+import (
+	"cmp"
+
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// An ending is how a stage stops early. There are two ways, and the second may follow the first.
+//
+// A failure of a task or of the source sets the cutoff. The reader still gets the results
+// before it, and then the failure. An earlier failure replaces a later one.
+//
+// A halt comes from outside: a cancellation, an abort, or the end of the loop. Nothing more
+// is wanted.
+type ending[R any] struct {
+	cutoff    int64
+	cause     error     // of the latest cut
+	failure   result[R] // until the reader takes it
+	haltCause error
+	panicked  error // the first panic, wherever it was
+
+	// What must be done outside the lock is noted here, and done by tidy.
+	untidy     bool
+	stopSource bool
+	toCancel   []cancellation
+	tidying    int // goroutines that are at it
+	closed     bool
+}
+
+type cancellation struct {
+	ctx   *taskctx.Context
+	cause error
+}
+
+// failTask records the failure of a task. Only an ordered stage finishes the earlier items.
+func (s *stage[T, R]) failTask(index int64, failure result[R]) {
+	if s.Form == Ordered {
+		s.failAt(index, index, failure)
+	} else {
+		s.failAt(index, 0, failure)
+	}
+}
+
+// failAt records the failure of the item at index, unless that is no longer wanted.
+func (s *stage[T, R]) failAt(index, cutoff int64, failure result[R]) {
+	if failure.state == panicked {
+		s.panicked = cmp.Or(s.panicked, failure.err)
+	}
+	if index < s.cutoff {
+		s.failure = failure
+		s.cut(cutoff, failure.err)
+	}
+}
+
+// Abort implements slots.Work. It halts the stage.
+func (s *stage[T, R]) Abort(cause error) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.halt(cause)
+}
+
+func (s *stage[T, R]) halt(cause error) {
+	if s.halted.Load() {
+		return
+	}
+	s.haltCause = cause
+	s.halted.Store(true)
+	s.cut(0, cause)
+	for s.results.Len() > 0 {
+		r := s.results.Pop()
+		s.discard(&r, cause)
+	}
+}
+
+// cut gives up on the items from cutoff on.
+func (s *stage[T, R]) cut(cutoff int64, cause error) {
+	s.stopSource = s.stopSource || s.cutoff == noCutoff
+	s.cutoff, s.cause, s.untidy = cutoff, cause, true
+
+	for n := s.waiting.Len(); n > 0; n-- {
+		if it := s.waiting.Pop(); it.index < cutoff {
+			s.waiting.Push(it)
+		} else {
+			s.skipAdmitted(it)
+		}
+	}
+	if s.gate != nil {
+		s.cutGate()
+	}
+	for i := range s.seats.all {
+		if seat := &s.seats.all[i]; seat.ctx != nil && seat.index >= cutoff {
+			s.toCancel = append(s.toCancel, cancellation{seat.ctx, cause})
+			seat.ctx = nil
+		}
+	}
+	if s.Form == Ordered && cutoff >= s.firstResult {
+		kept := int(cutoff - s.firstResult)
+		for i := kept; i < s.results.Len(); i++ {
+			s.discard(s.results.At(i), cause)
+		}
+		for s.results.Len() > kept {
+			s.results.PopBack()
+		}
+	}
+	if cutoff == 0 {
+		s.fences = fences{}
+	}
+}
+
+func (s *stage[T, R]) skipAdmitted(it item[T]) {
+	s.unfinished--
+	s.counts.Canceled++
+	s.skip(it.value)
+}
+
+// finishLate deals with a task that was past the cutoff when it finished.
+func (s *stage[T, R]) finishLate(r *result[R]) {
+	if r.err != nil && s.Form == Effects {
+		s.tally.AddLate(r.err)
+	}
+	s.discard(r, s.cause)
+}
+
+// discard deals with a result that will never be delivered.
+func (s *stage[T, R]) discard(r *result[R], cause error) {
+	if r.ctx != nil && s.Form != Effects {
+		s.toCancel, s.untidy = append(s.toCancel, cancellation{r.ctx, cause}), true
+	}
+	s.reportDiscard(r)
+}
+
+// endIsDue reports whether the reader, who has no result to take, has had all that it will get.
+func (s *stage[T, R]) endIsDue() bool {
+	switch {
+	case s.Form == Effects || s.cutoff == noCutoff:
+		return s.isOver() && s.results.Len() == 0
+	case s.Form == Ordered:
+		return s.results.Len() == 0
+	}
+	return s.cutoff == 0 || s.unfinished == 0
+}
+
+// isOver reports whether nothing of the stage is at work.
+func (s *stage[T, R]) isOver() bool { return s.closed && s.isQuiet() }
+
+func (s *stage[T, R]) isQuiet() bool {
+	return s.driver == gone && s.unfinished == 0 && s.tidying == 0 && !s.untidy && s.hooks.isIdle()
+}
+
+// hiddenFailure returns the error that a halt has kept from the reader, in this stage or in
+// one before it. It needs no lock.
+func (s *stage[T, R]) hiddenFailure() error {
+	s.mu.Lock()
+	failure, cause := s.failure, s.cause
+	s.mu.Unlock()
+	s.stop.Fire(cause) // whoever else is firing it may not have reached the head of the chain
+	if failure.state == ready {
+		return failure.err
+	}
+	return s.stop.Blamed()
+}
+
+// tidy does what cannot be done under the lock, which it releases meanwhile.
+func (s *stage[T, R]) tidy() {
+	for {
+		s.untidy = false
+		switch {
+		case s.stopSource || s.toCancel != nil:
+			stopSource, cause, toCancel := s.stopSource, s.cause, s.toCancel
+			s.stopSource, s.toCancel = false, nil
+			s.outsideLock(func() {
+				for _, c := range toCancel {
+					c.ctx.Cancel(c.cause)
+				}
+				if stopSource {
+					s.stop.Fire(cause)
+				}
+			})
+		case s.hooks.needSweeper():
+			s.startSweeper()
+		case !s.closed && s.isQuiet():
+			s.close()
+		default:
+			return
+		}
+	}
+}
+
+func (s *stage[T, R]) outsideLock(f func()) {
+	s.tidying++
+	s.mu.Unlock()
+	f()
+	s.mu.Lock()
+	s.tidying--
+}
+
+// close tells the pool that the stage is over, though its results may be unread.
+func (s *stage[T, R]) close() {
+	s.closed, s.contexts = true, taskctx.Slab{}
+	s.pace.stop()
+	counts, watch := s.counts, s.watchUnread()
+	s.outsideLock(func() {
+		if s.job.Close(counts); watch != nil {
+			watch.Start()
+			s.allowDrop(s.scope.CanDrop())
+		}
+	})
+}

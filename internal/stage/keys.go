@@ -1,0 +1,137 @@
+package stage
+
+import "github.com/claypoole/claypoole/internal/fifo"
+
+// A lane holds the unfinished items of one key. They pass the gate in the order of the source.
+type lane[T any] struct {
+	id        int
+	limit     int
+	passed    int // and not finished
+	unstarted int // of those
+	parked    fifo.Queue[item[T]]
+}
+
+// keys finds the lane of an item. It hides the type of the keys from the stage.
+type keys[T any] interface {
+	// read calls the user's function with an item. Only the driver calls it, with no lock.
+	read(T)
+	// lane returns the lane of the item that was last read.
+	lane() *lane[T]
+	forget(*lane[T])
+	all() []*lane[T]
+}
+
+// A KeysMaker makes the keys of one stage.
+type KeysMaker[T any] func() keys[T]
+
+// LimitBy returns keys of which each runs at most limit tasks at once.
+func LimitBy[T any, K comparable](key func(T) K, limit int) KeysMaker[T] {
+	return func() keys[T] { return &laneMap[T, K]{key: key, limit: limit, busy: map[K]*lane[T]{}} }
+}
+
+// A laneMap reuses lanes, so it has as many as there have been busy keys at one time.
+type laneMap[T any, K comparable] struct {
+	key   func(T) K
+	limit int
+
+	last      K
+	lastIsNaN bool // equal to no key, so the map could never forget it
+
+	busy  map[K]*lane[T]
+	lanes []*lane[T]
+	keys  []K // of each lane
+	idle  []*lane[T]
+}
+
+func (m *laneMap[T, K]) read(v T) {
+	key := m.key(v)
+	m.last, m.lastIsNaN = key, key != key //nolint:staticcheck // It also panics here, and not under the lock, for a key that cannot be compared.
+}
+
+func (m *laneMap[T, K]) lane() *lane[T] {
+	var key K
+	key, m.last = m.last, key
+	l := m.busy[key]
+	if l != nil {
+		return l
+	}
+	if n := len(m.idle); n > 0 {
+		l, m.idle = m.idle[n-1], m.idle[:n-1]
+		m.keys[l.id] = key
+	} else {
+		l = &lane[T]{id: len(m.lanes), limit: m.limit}
+		m.lanes, m.keys = append(m.lanes, l), append(m.keys, key)
+	}
+	if !m.lastIsNaN {
+		m.busy[key] = l
+	}
+	return l
+}
+
+func (m *laneMap[T, K]) forget(l *lane[T]) {
+	delete(m.busy, m.keys[l.id])
+	clear(m.keys[l.id : l.id+1])
+	m.idle = append(m.idle, l)
+}
+
+func (m *laneMap[T, K]) all() []*lane[T] { return m.lanes }
+
+// isOpen reports whether the next item of a lane may pass. With priorities only one at a
+// time is unstarted, so that it cannot be overtaken.
+func (g *gate[T]) isOpen(l *lane[T]) bool {
+	return l.passed < l.limit && (!g.ranked || l.unstarted == 0)
+}
+
+// takeKey reports whether the item may pass, and parks it otherwise.
+func (s *stage[T, R]) takeKey(it *item[T]) bool {
+	l := s.gate.keys.lane()
+	if it.lane = l; l.parked.Len() == 0 && s.gate.isOpen(l) {
+		l.passed++
+		l.unstarted++
+		return true
+	}
+	l.parked.Push(*it)
+	s.countParked(1)
+	return false
+}
+
+func (s *stage[T, R]) countParked(change int64) {
+	s.parked += change
+	s.gate.parked += change
+}
+
+func (s *stage[T, R]) startWithKey(l *lane[T]) {
+	l.unstarted--
+	s.unpark(l)
+}
+
+func (s *stage[T, R]) releaseKey(l *lane[T]) {
+	l.passed--
+	if s.unpark(l); l.passed == 0 {
+		s.gate.keys.forget(l)
+	}
+}
+
+func (s *stage[T, R]) unpark(l *lane[T]) {
+	if l.parked.Len() > 0 && s.gate.isOpen(l) {
+		l.passed++
+		l.unstarted++
+		s.countParked(-1)
+		s.gate.passed.push(l.parked.Pop())
+	}
+}
+
+// cutLanes skips the parked items from the cutoff on. Those that stay are behind earlier
+// items, which stay too.
+func (s *stage[T, R]) cutLanes() {
+	for _, l := range s.gate.keys.all() {
+		for n := l.parked.Len(); n > 0; n-- {
+			if it := l.parked.Pop(); it.index < s.cutoff {
+				l.parked.Push(it)
+			} else {
+				s.countParked(-1)
+				s.skipAdmitted(it)
+			}
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package stage
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/meter"
+)
+
+// gauges are what a stage with a meter keeps beyond its counts. The lock guards all but delivered.
+type gauges struct {
+	watch     meter.Watch
+	busy      time.Duration
+	loopEnded bool
+	delivered atomic.Uint64
+}
+
+func (s *stage[T, R]) connectMeter() {
+	if s.meter != nil {
+		s.gauges = new(gauges)
+		s.gauges.watch.Start()
+		s.meter.Connect(s.reading)
+	}
+}
+
+// countDelivery needs no lock, and g may be nil.
+func (g *gauges) countDelivery() {
+	if g != nil {
+		g.delivered.Add(1)
+	}
+}
+
+func (s *stage[T, R]) endMeter() {
+	if s.gauges != nil {
+		s.gauges.loopEnded = true
+	}
+}
+
+func (s *stage[T, R]) reading() meter.Reading {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := s.running()
+	r := meter.Reading{
+		Pulled: s.counts.Submitted, Succeeded: s.counts.Succeeded, Failed: s.counts.Failed,
+		Delivered: s.gauges.delivered.Load(), Busy: s.gauges.busy,
+		Running: int(running), Waiting: int(s.unfinished - running),
+	}
+	if s.Form != Effects && !s.halted.Load() && !s.gauges.loopEnded {
+		r.Ready = int(s.firstResult - s.progress.Load()) // in the reader's batch
+		for i := range s.results.Len() {
+			if s.results.At(i).state == ready {
+				r.Ready++
+			}
+		}
+		if s.lazy && s.awaits == nothing && r.Ready > 0 && s.firstResult > s.progress.Load() {
+			r.Ready-- // the loop has it
+		}
+	}
+	s.gauges.watch.Fill(&r)
+	return r
+}
+
+// limit returns what holds the stage back now.
+func (s *stage[T, R]) limit() meter.Limit {
+	slotsFull := s.startable() > 0 || s.serving >= s.Pool.Size()
+	switch {
+	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && (s.reader == nil || s.Form == Effects):
+		return meter.Over
+	case s.driver == pulling && slotsFull:
+		return meter.Tasks
+	case s.driver == pulling:
+		return meter.Source
+	case s.driver == asleep && !s.lazy && s.unfinished-s.parked >= s.buffer:
+		return meter.Tasks
+	}
+	// The backlog or the budget is full, or the source has ended.
+	readerBehind := s.Form != Effects && s.awaits != aResult
+	heldInOrder := s.gate.parkedItems() > 0 || s.Form == Ordered && int64(s.results.Len()) > s.unfinished
+	switch {
+	case slotsFull:
+		return meter.Tasks
+	case readerBehind && (s.hasResult() || s.unfinished == 0 || s.firstResult > s.progress.Load()):
+		return meter.Reader
+	case heldInOrder && (s.driver == asleep || s.gate.parkedItems() > 0):
+		return meter.Order
+	}
+	return meter.Tasks
+}

@@ -1,0 +1,127 @@
+package stage
+
+import (
+	"time"
+
+	"github.com/claypoole/claypoole/internal/clock"
+	"github.com/claypoole/claypoole/internal/headroom"
+)
+
+const (
+	tinyTask  = 300 * time.Nanosecond // less than it costs to share the work between cores
+	briefTask = 50 * time.Microsecond // above this, yields would keep Go from polling the network
+	tinyFlow  = 600 * time.Nanosecond // for each item, while one worker is enough
+	fastRead  = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
+	tick      = 200 * time.Microsecond
+	maxDoubt  = 64
+)
+
+// pace fits the hand-offs between goroutines to the size of the tasks. It changes how soon
+// things happen, and never what happens.
+//
+// While tasks are tiny, one worker and the driver take turns, and no more workers are asked
+// for. A timer then looks at the flow once a tick, and ends that if a task has turned out to
+// be slow. The same timer widens the backlog of a reader that keeps up. It runs only while
+// items flow fast, and never on a fake clock.
+type pace struct {
+	tiny, brief bool
+	earned      int64 // backlog beyond the buffer's size
+
+	sampled     time.Duration // the time of a recent task
+	doubt, wait int           // fast ticks to see before tasks count as tiny again
+
+	timer              *time.Timer
+	ticking, stopped   bool
+	at                 time.Duration
+	finished, progress int64
+}
+
+// epoch makes a reading of the monotonic clock alone, which costs half of time.Now.
+var epoch = time.Now()
+
+func (s *stage[T, R]) now() time.Duration {
+	if s.gauges != nil {
+		return s.gauges.watch.Now()
+	}
+	return time.Since(epoch)
+}
+
+func isSample(index int64) bool { return index%64 == 15 }
+
+// lowWater returns how few items must be waiting before the driver is woken.
+func (p *pace) lowWater(buffer int64) int {
+	if p.tiny {
+		return 0
+	}
+	return int(min((buffer-1)/4, 1<<30))
+}
+
+// timed records the time of a task.
+func (s *stage[T, R]) timed(index int64, took time.Duration) {
+	if s.gauges != nil {
+		s.gauges.busy += took
+	}
+	if !isSample(index) || took == 0 || s.Pool.Serial() { // no time at all means a coarse or fake clock
+		return
+	}
+	p := &s.pace
+	if p.sampled = took; took < tinyTask {
+		s.keepPace()
+	}
+	p.tiny = p.ticking && took < tinyTask && p.wait == 0
+	p.brief = !p.tiny && took < briefTask && !p.stopped
+}
+
+// keepPace starts the timer.
+func (s *stage[T, R]) keepPace() {
+	p := &s.pace
+	if p.ticking || p.stopped || s.lazy && p.sampled >= tinyTask {
+		return
+	}
+	if p.timer != nil {
+		p.timer.Reset(tick)
+	} else if p.stopped = clock.Fake(); p.stopped {
+		return
+	} else {
+		p.timer = time.AfterFunc(tick, s.tick)
+	}
+	p.ticking = true
+	s.flowSinceTick()
+}
+
+func (s *stage[T, R]) flowSinceTick() (elapsed time.Duration, finished, delivered int64) {
+	p, before := &s.pace, s.pace
+	p.at, p.finished, p.progress = s.now(), s.pulled-s.unfinished, s.progress.Load()
+	return p.at - before.at, p.finished - before.finished, p.progress - before.progress
+}
+
+func (s *stage[T, R]) tick() {
+	s.mu.Lock()
+	defer s.unlock()
+	p := &s.pace
+	elapsed, finished, delivered := s.flowSinceTick()
+	flowing := elapsed < time.Duration(finished)*tinyFlow
+	switch {
+	case !flowing && p.tiny:
+		p.doubt = min(2*p.doubt+1, maxDoubt)
+		p.tiny, p.wait = false, p.doubt
+	case flowing && p.wait > 0:
+		p.wait--
+	case flowing && p.doubt > 0:
+		p.doubt--
+	}
+	if elapsed < time.Duration(delivered)*fastRead {
+		p.earned = min(p.earned+delivered/16, headroom.Most(s.buffer))
+	} else {
+		p.earned = 0
+	}
+	if p.ticking = (flowing || p.earned > 0) && !p.stopped; p.ticking {
+		p.timer.Reset(tick)
+	}
+}
+
+func (p *pace) stop() {
+	if p.stopped = true; p.timer != nil {
+		p.timer.Stop()
+	}
+}

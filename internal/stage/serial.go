@@ -1,0 +1,60 @@
+package stage
+
+import "github.com/claypoole/claypoole/internal/chain"
+
+// runSerially is a stage on a serial pool: a plain loop that takes the steps of the driver
+// and of a worker in turn. After each item it calls then, if that is set.
+func (s *stage[T, R]) runSerially(then *loopBody) {
+	s.attend()
+	defer func() {
+		s.mu.Lock()
+		s.sweepHere()
+		s.unlock()
+	}()
+	if then == nil {
+		then = &loopBody{run: func() bool { return true }}
+	}
+	s.frame.Body = func() {
+		s.pull(func(v T, err error) bool {
+			s.frame.Stop = nil
+			defer func() { s.frame.Stop = &s.stop }()
+			s.admit(v, err)
+			s.unlock()
+			s.Serve(nil)
+			return !s.stop.Fired() && then.run()
+		}, &then.running)
+	}
+	s.frame.Run()
+}
+
+// A loopBody is the user's loop over a lazy serial map, which runs within the source's yield.
+type loopBody struct {
+	run     func() bool
+	running bool
+}
+
+// runSerialLazily adds the steps of the reader to the loop.
+func (s *stage[T, R]) runSerialLazily(stop *chain.Stop, yield func(R, error) bool) {
+	here := chain.Here()
+	s.init(here, stop)
+	r := s.read(here, stop)
+	never, wanted := make(chan struct{}), true
+	close(never)
+
+	var body loopBody
+	body.run = func() bool {
+		body.running, s.frame.Stop, s.frame.Works = true, here.Stop, here.Works
+		if v, status, err := r.Next(never); status == chain.Item {
+			wanted = yield(v, err)
+		}
+		body.running, s.frame.Works = false, &s.agent
+		return wanted && !r.ended
+	}
+	chain.Use(r, func() {
+		s.runSerially(&body)
+		for s.attend(); wanted; {
+			v, status, err := r.Next(nil)
+			wanted = status == chain.Item && yield(v, err)
+		}
+	})
+}

@@ -1,0 +1,196 @@
+package stage
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// A worker is one call of Serve.
+type worker[T, R any] struct {
+	seat    int
+	item    item[T]
+	result  result[R]
+	running bool
+	took    time.Duration // the task's time, if it was timed
+}
+
+// Serve implements slots.Work. It runs waiting items until there is none, or the slot is wanted.
+func (s *stage[T, R]) Serve(slot *slots.Slot) {
+	var w worker[T, R]
+	defer func() {
+		if w.running {
+			s.Pool.Catch(recover(), s.panicSettler(w))
+		}
+	}()
+	s.mu.Lock()
+	s.asking = false
+	s.serving++
+	w.seat = s.seats.take()
+	for keep := true; keep && s.start(&w); {
+		if brief := s.pace.brief; s.unlock() && brief {
+			runtime.Gosched() // let the driver refill the buffer before it runs dry
+		}
+		s.run(&w, slot)
+		keep = slot.Undisturbed()
+		s.mu.Lock()
+		s.finish(&w)
+		// A reader that is a task goes on before the next item starts, and may need this slot.
+		if !keep || s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
+			s.unlock()
+			keep = slot.Keep()
+			s.mu.Lock()
+		}
+	}
+	s.leave(&w)
+}
+
+func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
+	return func(p error) {
+		w.result = result[R]{err: p, state: panicked}
+		s.mu.Lock()
+		s.finish(&w)
+		s.leave(&w)
+	}
+}
+
+// start gives w the next item, if there is one.
+func (s *stage[T, R]) start(w *worker[T, R]) bool {
+	if s.startable() == 0 || s.job.Doomed() {
+		return false
+	}
+	if s.gate != nil {
+		w.item = s.leaveGate()
+	} else {
+		w.item = s.waiting.Pop()
+	}
+	if s.Fallible != nil {
+		w.result.ctx = s.contexts.New(s.scope)
+		s.seats.all[w.seat].occupy(w.item.index, w.result.ctx)
+	}
+	return true
+}
+
+// run runs w's task. It needs no lock.
+func (s *stage[T, R]) run(w *worker[T, R], slot *slots.Slot) {
+	var began time.Duration
+	timed := s.gauges != nil || isSample(w.item.index)
+	if timed {
+		began = s.now()
+	}
+	w.running, w.result.state = true, ready
+	if r := &w.result; s.Fallible == nil {
+		r.value = s.Plain(w.item.value)
+	} else {
+		slot.Relabel()
+		if r.value, r.err = s.Fallible(r.ctx, w.item.value); r.err != nil {
+			s.judge(w)
+		}
+	}
+	if w.running = false; timed {
+		w.took = s.now() - began
+	}
+}
+
+// judge applies the options to the error of w's task.
+func (s *stage[T, R]) judge(w *worker[T, R]) {
+	if s.job.Doomed() {
+		s.job.Poll() // the error may be only an echo of the caller's context
+	}
+	r := &w.result
+	if r.err = s.policy.Apply(r.ctx, w.item.value, int(w.item.index), r.err); r.err == nil {
+		*r = result[R]{state: hidden}
+	}
+}
+
+// finish stores the result of w's task, and empties w.
+func (s *stage[T, R]) finish(w *worker[T, R]) {
+	it, r := &w.item, &w.result
+	s.unfinished--
+	if r.err == nil && r.state == ready {
+		s.counts.Succeeded++
+	} else {
+		s.counts.Failed++
+	}
+	if r.cost = it.cost; s.Fallible != nil {
+		s.seats.all[w.seat].ctx = nil
+	}
+	switch {
+	case r.state == panicked || r.err != nil && !s.policy.GoesOn():
+		s.failTask(it.index, *r)
+	case it.index >= s.cutoff:
+		s.finishLate(r)
+	case s.Form == Ordered:
+		*s.results.At(int(it.index - s.firstResult)) = *r
+	case s.Form == Unordered:
+		s.results.Push(*r)
+	default:
+		s.finishEffect(r)
+	}
+	if s.gauges != nil || isSample(it.index) {
+		s.timed(it.index, w.took)
+	}
+	if it.lane != nil {
+		s.releaseKey(it.lane)
+	}
+	if len(s.fences.queue) > 0 {
+		s.fences.finished(it.index)
+		s.passFences()
+	}
+	if s.reader == nil && s.Form != Effects {
+		s.pileUp()
+	}
+	*it, *r = item[T]{}, result[R]{}
+}
+
+func (s *stage[T, R]) finishEffect(r *result[R]) {
+	if r.err != nil {
+		s.tally.Add(r.err)
+	}
+	s.budget.release(r.cost)
+}
+
+// leave releases the lock.
+func (s *stage[T, R]) leave(w *worker[T, R]) {
+	s.serving--
+	s.seats.give(w.seat)
+	doomed := s.startable() > 0 && s.job.Doomed()
+	if s.unlock(); doomed {
+		s.job.Poll()
+	}
+}
+
+// Parked implements slots.Stream.
+func (s *stage[T, R]) Parked(change int) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.parked += int64(change)
+	s.serving -= change
+}
+
+// seats show a stop which tasks are running. Each worker has one.
+type seats struct {
+	all      []seat
+	nextFree int // len(all) if none is
+}
+
+type seat struct {
+	index    int64
+	ctx      *taskctx.Context // nil unless a task is running and has not been cancelled
+	nextFree int
+}
+
+func (s *seat) occupy(index int64, ctx *taskctx.Context) { s.index, s.ctx = index, ctx }
+
+func (s *seats) take() int {
+	i := s.nextFree
+	if i == len(s.all) {
+		s.all = append(s.all, seat{nextFree: i + 1})
+	}
+	s.nextFree = s.all[i].nextFree
+	return i
+}
+
+func (s *seats) give(i int) { s.all[i].nextFree, s.nextFree = s.nextFree, i }

@@ -1,0 +1,115 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/slots"
+)
+
+// A Group is tasks that fail together. Its error is the cause of its job.
+//
+// Invariants:
+//   - The job gives each task a place, counting on from round to round.
+//   - values holds the results from the place first on, as far as any has been stored. A
+//     task stores its result before the job can close.
+//   - A successful Wait has returned all places before waited. The first place after those
+//     begins a new round.
+type Group[R any] struct {
+	withContext
+	keeps bool // results
+
+	mu            sync.Mutex
+	values        []R
+	first, waited int
+	panicked      error
+}
+
+// Init prepares an empty group.
+func (g *Group[R]) Init(ctx context.Context, p *slots.Pool, priority int, keepsResults bool) {
+	g.keeps = keepsResults
+	g.init(ctx, slots.Group, p, priority, g)
+}
+
+// Context returns the context that the tasks are given.
+func (g *Group[R]) Context() context.Context { return &g.ctx }
+
+// Go adds a task to g. With wait set it waits for room, and a refusal fails the group.
+func Go[R any, F Func[R]](g *Group[R], task F, wait bool) error {
+	fault.NotNil("the task", task == nil)
+	return g.job.Submit(task, wait)
+}
+
+// Serve implements slots.Work.
+func (g *Group[R]) Serve(slot *slots.Slot) {
+	returned := false
+	defer func() {
+		if !returned {
+			g.job.Pool().Catch(recover(), func(p error) {
+				g.mu.Lock()
+				g.panicked = cmp.Or(g.panicked, p)
+				g.mu.Unlock()
+				slot.Fail()
+				g.Fail(p)
+			})
+		}
+	}()
+	value, err := call[R](&g.ctx, slot)
+	if returned = true; err != nil {
+		slot.Fail()
+		g.Fail(err)
+	} else if g.keeps {
+		g.store(slot.Place, value)
+	}
+}
+
+func (g *Group[R]) store(place int, value R) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.reach(place + 1)
+	g.values[place-g.first] = value
+}
+
+// reach makes values end no sooner than the given place, and drops a round that is over.
+func (g *Group[R]) reach(places int) {
+	if places > g.waited && g.first < g.waited {
+		g.values, g.first = append([]R(nil), g.values[g.waited-g.first:]...), g.waited
+	}
+	if missing := places - g.first - len(g.values); missing > 0 {
+		g.values = append(g.values, make([]R, missing)...)
+	}
+}
+
+// Fail makes err the group's error, unless it has one.
+func (g *Group[R]) Fail(err error) {
+	g.job.Poll() // err may be only an echo of the caller's context
+	g.job.Cancel(err)
+}
+
+// Wait returns the results of the round and the first error, or raises the first panic.
+func (g *Group[R]) Wait() (results []R, _ error) {
+	g.job.Poll()
+	places, err := g.job.Wait()
+	if err == nil && g.scope.Ended() {
+		g.job.Poll()
+		places, err = g.job.Wait()
+	}
+	if err != nil {
+		g.Abort(err) // whoever failed the group may not have come to this yet
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.panicked != nil {
+		panic(g.panicked)
+	}
+	if g.keeps {
+		g.reach(places)
+		results = append(results, g.values[:max(0, places-g.first)]...)
+		if err == nil {
+			g.waited = max(g.waited, places)
+		}
+	}
+	return results, err
+}

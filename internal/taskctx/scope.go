@@ -1,0 +1,122 @@
+// Package taskctx provides the contexts of tasks, groups and pools.
+//
+// A context from context.WithCancel must be cancelled to be let go by its parent, and
+// cancelling would kill what a task returned, such as a response body. A Context here
+// follows its parent for as long as it is reachable, and success never cancels it.
+//
+// It costs two words until somebody needs to be told of its end. Only then does it get
+// a node, which is linked to the parent, and which does not refer back to the Context.
+// So the garbage collector can find the Context unreachable, and the link is dropped.
+package taskctx
+
+import (
+	"cmp"
+	"context"
+	"sync"
+)
+
+// maxDepth bounds a run of contexts that are linked to each other directly. Beyond it
+// the parent is treated as anyone else's, so no walk is longer than this.
+const maxDepth = 32
+
+// A Scope is the caller's context, made cheap to ask whether it has ended. It does not
+// change after Init, and its zero value never ends.
+type Scope struct {
+	root context.Context // the nearest ancestor that is not linked directly
+	done <-chan struct{} // the root's
+	up   *node           // the parent, if it is linked directly
+}
+
+// Init makes s the scope of parent.
+func (s *Scope) Init(parent context.Context) {
+	if c, ok := parent.(*Context); ok && (c.scope.up == nil || c.scope.up.depth < maxDepth) {
+		*s = Scope{c.scope.root, c.scope.done, c.handle().node}
+		return
+	}
+	*s = Scope{root: parent, done: parent.Done()}
+}
+
+// Values returns a context with the values of the caller's.
+func (s *Scope) Values() context.Context { return s.root }
+
+// CanEnd reports whether the caller's context can ever end.
+func (s *Scope) CanEnd() bool { return s.done != nil || s.up != nil }
+
+// Ended reports whether the caller's context has ended. It calls no user's code, so it
+// may be called under a lock.
+func (s *Scope) Ended() bool { return s.CanEnd() && s.end() != nil }
+
+// Cause returns why the caller's context has ended, or nil.
+func (s *Scope) Cause() error {
+	if end := s.end(); end != nil {
+		return Cause(end)
+	}
+	return nil
+}
+
+// end returns a context that has ended as the caller's has, or nil.
+func (s *Scope) end() context.Context {
+	for n := s.up; n != nil; n = n.scope.up {
+		if end := n.end.Load(); end != nil {
+			return *end
+		}
+	}
+	select {
+	case <-s.done:
+		return s.root
+	default:
+		return nil
+	}
+}
+
+// Cause is context.Cause, but never nil for a context that has ended, as that is for a
+// hand-written one before Go 1.25.
+func Cause(ctx context.Context) error {
+	err := ctx.Err()
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// A Watch calls a function once if a scope ends between its Start and its Stop. The
+// function runs under no lock, and must not block. A Stop may overtake the Start.
+type Watch struct {
+	scope *Scope
+	ended func()
+	link  watchLink // guarded by scope.up.mu
+
+	mu      sync.Mutex
+	stopped bool
+	unhook  func() bool
+}
+
+// Watch returns a watch that has not started.
+func (s *Scope) Watch(ended func()) *Watch { return &Watch{scope: s, ended: ended} }
+
+// Start begins to watch.
+func (w *Watch) Start() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch s := w.scope; {
+	case w.stopped:
+	case s.up != nil:
+		s.up.add(w)
+	case s.done != nil:
+		w.unhook = context.AfterFunc(s.root, w.ended)
+	}
+}
+
+// Stop leaves nothing of w on the caller's context. w may be nil.
+func (w *Watch) Stop() {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped = true; w.scope.up != nil {
+		w.scope.up.remove(w)
+	} else if w.unhook != nil {
+		w.unhook()
+	}
+}
