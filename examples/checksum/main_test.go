@@ -36,7 +36,10 @@ func TestMain(m *testing.M) {
 func enterTree(t *testing.T, paths ...string) {
 	t.Helper()
 	defer syscall.Umask(syscall.Umask(0o022))
-	t.Chdir(t.TempDir())
+	before, err := os.Getwd()
+	require.NoError(t, err)
+	require.NoError(t, os.Chdir(t.TempDir()))
+	t.Cleanup(func() { assert.NoError(t, os.Chdir(before)) })
 	for _, path := range paths {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, []byte(filepath.Base(path)), 0o644))

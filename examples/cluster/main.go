@@ -1,14 +1,14 @@
 // Cluster counts primes on several processes, which take their jobs from a NATS
 // JetStream work queue. From the repository root:
 //
-//	go run ./examples/cluster [-jobs N] [-workers N]
+//	go run -C examples/cluster . [-jobs N] [-workers N]
 //
 // That starts a NATS server on loopback, fills the queue, starts the workers and
 // adds up their results. To use more machines, give it a server of your own,
 // and then join workers to it from anywhere:
 //
-//	go run ./examples/cluster -url nats://HOST:4222
-//	go run ./examples/cluster -url nats://HOST:4222 -worker
+//	go run -C examples/cluster . -url nats://HOST:4222
+//	go run -C examples/cluster . -url nats://HOST:4222 -worker
 //
 // A worker acknowledges a job only when its result is stored. On SIGTERM or
 // Ctrl-C it hands back the jobs that it holds; if it is killed, they return to

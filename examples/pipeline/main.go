@@ -1,7 +1,7 @@
 // Pipeline fetches web pages on a wide pool, parses them on a pool the size of
 // the machine, and stores them in SQLite in batches. From the repository root:
 //
-//	go run ./examples/pipeline [-db FILE] [-rate N] [-timeout D] [URL...]
+//	go run -C examples/pipeline . [-db FILE] [-rate N] [-timeout D] [URL...]
 //
 // With no URL it fetches pages that it serves itself, on loopback. A page that
 // keeps failing is named on standard error, the rest go on, and the exit status

@@ -2,7 +2,7 @@
 // one pool, of which no tenant may take more than half. From the repository
 // root:
 //
-//	go run ./examples/server [-addr HOST:PORT] [-tenants A,B] [-workers N] [-queue N]
+//	go run -C examples/server . [-addr HOST:PORT] [-tenants A,B] [-workers N] [-queue N]
 //	curl -d '[360, 600851475143]' 'localhost:8080/factor/red?priority=5'
 //	curl localhost:8080/metrics
 //

@@ -37,6 +37,7 @@ type Process struct {
 	Stdout, Stderr Output
 
 	t      *testing.T
+	kill   context.CancelFunc
 	exited chan struct{}
 }
 
@@ -45,10 +46,10 @@ func New(t *testing.T, args ...string) *Process {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 
-	p := &Process{Cmd: exec.CommandContext(ctx, self, args...), t: t, exited: make(chan struct{})}
+	p := &Process{Cmd: exec.CommandContext(ctx, self, args...), t: t, kill: cancel, exited: make(chan struct{})}
 	p.Stdout.grew, p.Stderr.grew = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.Cmd.Stdout, p.Cmd.Stderr = &p.Stdout, &p.Stderr
 	p.Cmd.Env = append(os.Environ(), childEnv+"=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
@@ -64,7 +65,10 @@ func (p *Process) Start() *Process {
 		defer close(p.exited)
 		_ = p.Cmd.Wait() // RequireExit reads the outcome from ProcessState
 	}()
-	p.t.Cleanup(func() { <-p.exited })
+	p.t.Cleanup(func() {
+		p.kill()
+		<-p.exited
+	})
 	return p
 }
 

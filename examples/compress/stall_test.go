@@ -1,0 +1,42 @@
+//go:build go1.25
+
+package main
+
+import (
+	"errors"
+	"io"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// endless is an input that counts what is read from it.
+type endless struct{ read atomic.Int64 }
+
+func (e *endless) Read(b []byte) (int, error) {
+	e.read.Add(int64(len(b)))
+	return len(b), nil
+}
+
+func TestStalledOutputStopsTheReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const workers = 3
+		var in endless
+		r, w := io.Pipe()
+		result := make(chan error)
+		go func() { result <- compress(w, &in, workers) }()
+
+		_, err := io.CopyN(io.Discard, r, int64(len(header)))
+		require.NoError(t, err)
+		synctest.Wait()
+		// One block is being written, and the buffer is full.
+		assert.EqualValues(t, (1+2*workers)*blockSize, in.read.Load())
+
+		errDiskFull := errors.New("disk full")
+		r.CloseWithError(errDiskFull)
+		assert.ErrorIs(t, <-result, errDiskFull)
+	})
+}
