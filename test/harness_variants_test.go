@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 	"github.com/claypoole/claypoole/lazy"
 )
 
@@ -39,14 +40,26 @@ const (
 type stream[T any] struct {
 	seq  iter.Seq[T]
 	seq2 iter.Seq2[T, error]
+
+	keyed iter.Seq2[string, T] // set by glued alone
 }
 
 func plainStream[T any](seq iter.Seq[T]) stream[T]            { return stream[T]{seq: seq} }
 func fallibleStream[T any](seq iter.Seq2[T, error]) stream[T] { return stream[T]{seq2: seq} }
 
+// glued gives a plain stream its other forms through the library's own glue,
+// which a stop passes through. The wrappers below stand for a user's code.
+func (s stream[T]) glued() stream[T] {
+	if s.seq != nil {
+		s.seq2 = cpiter.Until(context.Background(), s.seq)
+		s.keyed = cpiter.Zip(cpiter.Map(cpiter.Count(), func(int) string { return "key" }), s.seq)
+	}
+	return s
+}
+
 // plain ends at the first error.
 func (s stream[T]) plain() iter.Seq[T] {
-	if s.seq2 == nil {
+	if s.seq != nil || s.seq2 == nil {
 		return s.seq
 	}
 	return func(yield func(T) bool) {
@@ -59,7 +72,7 @@ func (s stream[T]) plain() iter.Seq[T] {
 }
 
 func (s stream[T]) fallible() iter.Seq2[T, error] {
-	if s.seq == nil {
+	if s.seq2 != nil || s.seq == nil {
 		return s.seq2
 	}
 	return func(yield func(T, error) bool) {
@@ -69,6 +82,9 @@ func (s stream[T]) fallible() iter.Seq2[T, error] {
 
 // pairs puts each item second, after a constant.
 func (s stream[T]) pairs() iter.Seq2[string, T] {
+	if s.keyed != nil {
+		return s.keyed
+	}
 	seq := s.plain()
 	if seq == nil {
 		return nil

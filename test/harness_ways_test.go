@@ -16,13 +16,16 @@ import (
 type waitWay func(p *cp.Pool, n int, body func(int)) error
 
 // waitWays are the ways to start work and wait for it: each form of stage,
-// futures, groups and chains.
+// futures, groups, slice forms and chains.
 var waitWays = func() map[string]waitWay {
 	ways := map[string]waitWay{"futures": byFutures, "group": byGroup}
 	for name, stage := range stageForms {
 		ways[name] = func(p *cp.Pool, n int, body func(int)) error {
 			return stage(p, cpiter.Range(n), func(_ context.Context, i int) { body(i) })
 		}
+	}
+	for _, name := range []string{"PMapSlice", "PRangeErr"} {
+		ways[name] = sliceForms[name].wait
 	}
 	for name, link := range detours {
 		ways["eager chain "+name] = byChain(cp.PMap[int, int], link)
