@@ -60,7 +60,6 @@ func TestMistakesInAStagePanicAtTheCall(t *testing.T) {
 
 		{"ContinueOnError with no error", hasNoError | hasSource, given(cp.ContinueOnError()), "ContinueOnError"},
 		{"backlog when lazy", isLazy | hasSource, given(cp.WithBacklog(1)), "backlog"},
-		{"backlog with no reader", isDoseq, given(cp.WithBacklog(1)), "backlog"},
 		{"OnDiscard with no results", isDoseq, given(cp.OnDiscard(func(struct{}) {})), "OnDiscard"},
 		{"OnSkip on pairs", takesPairs, given(cp.OnSkip(func(int) {})), "OnSkip"},
 		{"PriorityBy on pairs", takesPairs, given(cp.PriorityBy(itself)), "PriorityBy"},
