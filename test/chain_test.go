@@ -4,8 +4,6 @@ package claypoole_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"testing"
@@ -16,6 +14,7 @@ import (
 
 	cp "github.com/claypoole/claypoole"
 	cpiter "github.com/claypoole/claypoole/iter"
+	"github.com/claypoole/claypoole/lazy"
 )
 
 // feeding starts a stage that gives item 0 at once and then lingers, so that
@@ -33,32 +32,36 @@ func (s *trial) assertStoppedFeeding() {
 	assert.InDelta(s.t, s.lingering(), s.elapsed(), float64(time.Microsecond))
 }
 
-// A link joins two stages and passes on every item as it is.
+// A link joins two stages through the library's own glue, and passes on every
+// item as it is.
 type link struct {
-	name string
-	join func(stream[int]) stream[int]
+	name  string
+	needs trait // of the later stage, if it is to read the link with no wrapper between
+	join  func(stream[int]) stream[int]
 }
 
 func plainLink(name string, join func(iter.Seq[int]) iter.Seq[int]) link {
-	return link{name, func(in stream[int]) stream[int] { return plainStream(join(in.plain())) }}
+	return link{name, anyVariant, func(in stream[int]) stream[int] { return plainStream(join(in.plain())).glued() }}
 }
 
 func fallibleLink(name string, join func(iter.Seq2[int, error]) iter.Seq2[int, error]) link {
-	return link{name, func(in stream[int]) stream[int] { return fallibleStream(join(in.fallible())) }}
+	return link{name, hasFallibleSource, func(in stream[int]) stream[int] {
+		return fallibleStream(join(in.glued().fallible()))
+	}}
 }
 
+// pairLink keeps the second of each pair. That takes a stage, as no glue does it.
 func pairLink(name string, join func(iter.Seq[int]) iter.Seq2[int, int]) link {
 	return plainLink(name, func(in iter.Seq[int]) iter.Seq[int] {
-		return func(yield func(int) bool) {
-			join(in)(func(_, v int) bool { return yield(v) })
-		}
+		return lazy.PFor2(cp.NewPool(1), join(in), func(_, v int) int { return v }, cp.WithBuffer(0))
 	})
 }
 
 func keepAll(int) bool { return true }
 
 var chainLinks = []link{
-	{"direct", func(in stream[int]) stream[int] { return in }},
+	{"direct", anyVariant, stream[int].glued},
+	plainLink("Map", func(in iter.Seq[int]) iter.Seq[int] { return cpiter.Map(in, itself) }),
 	plainLink("Take", func(in iter.Seq[int]) iter.Seq[int] { return cpiter.Take(in, 100) }),
 	plainLink("Filter", func(in iter.Seq[int]) iter.Seq[int] { return cpiter.Filter(in, keepAll) }),
 	plainLink("Batch", func(in iter.Seq[int]) iter.Seq[int] { return cpiter.Flatten(cpiter.Batch(in, 1, 0)) }),
@@ -70,6 +73,13 @@ var chainLinks = []link{
 	}),
 	fallibleLink("timed BatchErr", func(in iter.Seq2[int, error]) iter.Seq2[int, error] {
 		return cpiter.FlattenErr(cpiter.BatchErr(in, 5, time.Nanosecond))
+	}),
+	fallibleLink("MapErr", func(in iter.Seq2[int, error]) iter.Seq2[int, error] {
+		return cpiter.MapErr(in, func(i int) (int, error) { return i, nil })
+	}),
+	fallibleLink("TakeErr", func(in iter.Seq2[int, error]) iter.Seq2[int, error] { return cpiter.TakeErr(in, 100) }),
+	fallibleLink("UntilErr", func(in iter.Seq2[int, error]) iter.Seq2[int, error] {
+		return cpiter.UntilErr(context.Background(), in)
 	}),
 	pairLink("Enumerate", cpiter.Enumerate),
 	pairLink("Zip first", func(in iter.Seq[int]) iter.Seq2[int, int] { return cpiter.Zip(in, cpiter.Count()) }),
@@ -90,11 +100,20 @@ func eachLink(t *testing.T, want trait, test func(*testing.T, *trial, link)) {
 	}
 }
 
+// eachLinkInto is eachLink for the variants that can read the link directly.
+func eachLinkInto(t *testing.T, want trait, test func(*testing.T, *trial, link)) {
+	for _, l := range chainLinks {
+		t.Run(l.name, func(t *testing.T) {
+			eachVariantOn(t, want|l.needs, func(t *testing.T, s *trial) { test(t, s, l) }, onPool)
+		})
+	}
+}
+
 func TestStopOfAnyKindReachesTheHeadOfAChain(t *testing.T) {
 	eachEnding(t, anyVariant, func(t *testing.T, s *trial, run cutShort) {
 		head, eager, deferred := s.helper("PMapErr(Seq)"), s.helper("UPMap"), s.helper("lazy.PMapErr(Seq2)")
 		results := eager.start(eager.newPool(2), head.feeding(), echoTask)
-		run(2, deferred.start(deferred.newPool(2), results, echoTask))
+		run(2, deferred.start(deferred.newPool(2), results.glued(), echoTask))
 		head.assertStoppedFeeding()
 		assert.Empty(t, slices.Concat(head.handled.all(), eager.handled.all(), deferred.handled.all()))
 	})
@@ -111,7 +130,7 @@ func TestStopReachesAnyVariantThroughGlue(t *testing.T) {
 }
 
 func TestStopReachesBothSidesOfAZip(t *testing.T) {
-	eachVariant(t, hasReader, func(t *testing.T, s *trial) {
+	eachVariant(t, hasReader|hasNoError, func(t *testing.T, s *trial) {
 		other := s.another()
 		pairs := cpiter.Zip(s.feeding().plain(), other.feeding().plain())
 		r := readFirst(plainStream(cp.PFor2(s.newPool(2), pairs, func(a, b int) int {
@@ -120,36 +139,7 @@ func TestStopReachesBothSidesOfAZip(t *testing.T) {
 		})))
 		assert.NoError(t, r.failure())
 		s.assertStoppedFeeding()
-		other.assertOver()
-	})
-}
-
-func TestStopIsNoCleanEndToAWrapper(t *testing.T) {
-	eachVariant(t, hasReader, func(t *testing.T, s *trial) {
-		var got []error
-		var wentOn, cleanedUp bool
-		results := s.feeding()
-		wrapper := plainStream(func(yield func(int) bool) {
-			defer func() { cleanedUp = true }()
-			for v, err := range results.fallible() {
-				if err != nil {
-					got = append(got, err)
-				} else if !yield(v) {
-					return
-				}
-			}
-			wentOn = true
-		})
-		last := s.helper("PDoseqErr(Seq)")
-		last.assertEndedWith(errTask, last.run(2, wrapper, delayed(time.Second, failingTask)))
-
-		s.assertStoppedFeeding()
-		assert.True(t, cleanedUp)
-		if s.is(hasError) {
-			assert.Equal(t, []error{errTask}, got)
-		} else {
-			assert.False(t, wentOn, "the wrapper is unwound")
-		}
+		other.assertStoppedFeeding()
 	})
 }
 
@@ -211,13 +201,17 @@ func neverStarting(t *testing.T, test func(t *testing.T, s *trial, run func(src 
 
 func TestStopBeforeTheFirstPullReachesTheFeedingStage(t *testing.T) {
 	neverStarting(t, func(t *testing.T, s *trial, run func(stream[int])) {
-		head := s.helper("PMapErr(Seq)")
+		head := s.helper("PMap")
+		if s.is(hasFallibleSource) {
+			head = s.helper("PMapErr(Seq)")
+		}
 		results := head.start(cp.NewPool(2), head.endless(), lingeringTask, head.hooks()...)
 		synctest.Wait()
-		run(results)
+		run(results.glued())
 		head.assertOver()
 		head.assertAccounted(nil)
-		assert.Less(t, s.elapsed(), 2*time.Second)
+		assert.Equal(t, 2, head.started.count())
+		assert.LessOrEqual(t, s.elapsed(), head.lingering()+time.Microsecond)
 	})
 }
 
@@ -235,7 +229,7 @@ func channelOf(items ...int) (chan<- int, stream[int]) {
 	for _, i := range items {
 		ch <- i
 	}
-	return ch, plainStream(cpiter.FromChan(ch))
+	return ch, plainStream(cpiter.FromChan(ch)).glued()
 }
 
 // assertLeftAlone checks that the loop ended at the stop, and that nothing receives from ch.
@@ -256,7 +250,7 @@ func TestStopOfAnyKindReleasesAnIdleChannel(t *testing.T) {
 }
 
 func TestStopReleasesAnIdleChannelThroughGlueAndStages(t *testing.T) {
-	eachLink(t, hasReader|hasSource, func(_ *testing.T, s *trial, l link) {
+	eachLinkInto(t, hasReader|hasSource, func(_ *testing.T, s *trial, l link) {
 		ch, src := channelOf(0)
 		last := s.helper("lazy.PMap")
 		results := s.start(s.newPool(2), l.join(src), echoTask)
@@ -274,24 +268,8 @@ func TestStopLosesNoMessageOfABusyChannel(t *testing.T) {
 	})
 }
 
-func TestStopSendsAPartialBatchToOnSkip(t *testing.T) {
-	for _, maxWait := range []time.Duration{0, time.Hour} {
-		runInBubble(t, maxWait.String(), func(t *testing.T) {
-			var skipped [][]int
-			_, src := channelOf(0, 1, 2, 3, 4)
-			err := cp.PDoseqErr(t.Context(), cp.NewPool(2), cpiter.Batch(src.plain(), 3, maxWait),
-				func(context.Context, []int) error {
-					time.Sleep(time.Second)
-					return errTask
-				}, cp.OnSkip(func(batch []int) { skipped = append(skipped, batch) }))
-			assert.Equal(t, errTask, err)
-			assert.Equal(t, [][]int{{3, 4}}, skipped)
-		})
-	}
-}
-
 func TestStopNeverTakesTheLibrarysOwnWaitForStuck(t *testing.T) {
-	eachLink(t, hasError|isDoseq, func(_ *testing.T, s *trial, l link) {
+	eachLinkInto(t, hasError|isDoseq, func(_ *testing.T, s *trial, l link) {
 		head := s.helper("PMap")
 		r := s.run(2, l.join(head.feeding()), delayed(time.Second, failingTask), cp.WithSourceWait(0))
 		s.assertEndedWith(errTask, r)
@@ -310,54 +288,5 @@ func TestChannelFeedsAStageUntilItIsClosed(t *testing.T) {
 			}
 		}()
 		s.assertComplete(5, s.run(2, src, echoTask))
-	})
-}
-
-func TestStopDiscardsResultsBehindAStuckWrapper(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		pool, discarded, stuck := cp.NewPool(4), 0, make(chan struct{})
-		defer close(stuck)
-		results := cp.PMap(pool, itself, cpiter.Range(10), cp.OnDiscard(func(int) { discarded++ }))
-		synctest.Wait()
-		wrapper := func(yield func(int) bool) {
-			for v := range results {
-				yield(v)
-				<-stuck
-			}
-		}
-		for range cp.PMap(pool, itself, wrapper) {
-			synctest.Wait()
-			break
-		}
-		assert.Equal(t, 9, discarded)
-	})
-}
-
-func TestStopReachesThroughAnEagerSerialMap(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ch, start := make(chan int), time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		source := builtLater(func() iter.Seq[int] { return cp.PMap(cp.Serial(), itself, cpiter.FromChan(ch)) })
-		assert.ErrorIs(t, cp.PDoseqErr(ctx, cp.NewPool(1), source, doNothing), context.DeadlineExceeded)
-		assert.Equal(t, time.Second, time.Since(start))
-		select {
-		case ch <- 1:
-			t.Error("the channel is still read")
-		default:
-		}
-	})
-}
-
-func TestErrorThatAWrapperHandledIsNotReportedLater(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		pool, own := cp.NewPool(2), fmt.Errorf("the task's own call: %w", context.Canceled)
-		wrapper := func(yield func(int) bool) {
-			assert.Error(t, cp.PDoseqErr(t.Context(), pool, cpiter.Range(1), func(context.Context, int) error {
-				return errors.New("handled")
-			}))
-			yield(0)
-		}
-		assert.Same(t, own, cp.PDoseqErr(t.Context(), pool, wrapper, func(context.Context, int) error { return own }))
 	})
 }

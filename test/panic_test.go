@@ -119,10 +119,15 @@ func TestPanicInOnSkipIsRaisedAndSparesTheOtherItems(t *testing.T) {
 				c.strike()
 			}
 		})
-		if s.venue.name == onSerial.name {
-			s.cancel(errCause) // Serial pulls no item ahead, so only this skips one.
-		}
-		s.assertRaised(c.value, c.function, s.run(1, s.items(4), delayed(time.Second, failingTask), hook, cp.WithBuffer(4)))
+		src := plainStream(func(yield func(int) bool) {
+			s.items(4).plain()(func(i int) bool {
+				if s.venue.name == onSerial.name {
+					s.cancel(errCause) // Serial pulls no item ahead, so only this skips one.
+				}
+				return yield(i)
+			})
+		})
+		s.assertRaised(c.value, c.function, s.run(1, src, delayed(time.Second, failingTask), hook, cp.WithBuffer(4)))
 		s.assertOver()
 		assert.ElementsMatch(t, s.pulled.all(), slices.Concat(s.started.all(), s.skipped.all()))
 	})

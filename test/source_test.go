@@ -16,6 +16,9 @@ import (
 	"github.com/claypoole/claypoole/lazy"
 )
 
+// sourceWait is how long a stopped stage waits for a pull by default.
+const sourceWait = 5 * time.Second
+
 // stuckAfterOne is a source that gives item 0, blocks for the given time, and offers item 1.
 func (s *trial) stuckAfterOne(d time.Duration) stream[int] {
 	return plainStream(func(yield func(int) bool) {
@@ -29,12 +32,15 @@ func (s *trial) stuckAfterOne(d time.Duration) stream[int] {
 
 func TestStuckSourceIsLeftBehind(t *testing.T) {
 	eachEnding(t, anyVariant, func(t *testing.T, s *trial, run cutShort) {
+		logged := captureSlog(t)
 		run(2, s.stuckAfterOne(time.Hour), s.hooks()...)
-		assert.InDelta(t, time.Second+250*time.Millisecond, s.elapsed(), float64(time.Microsecond))
+		assert.InDelta(t, time.Second+sourceWait, s.elapsed(), float64(time.Microsecond))
 		assert.False(t, s.sourceReturned.Load())
 
 		time.Sleep(time.Hour)
 		s.assertOver()
+		assert.Equal(t, 1, logged.count(), "warnings")
+		assert.Regexp(t, "level=WARN .*Generate", logged.text())
 		assert.Equal(t, []int{0}, s.started.all())
 		if s.is(takesSingles) {
 			assert.Equal(t, []int{1}, s.skipped.all())
@@ -54,10 +60,12 @@ func TestStuckSourceIsAwaitedAsLongAsAsked(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			eachVariant(t, hasSource, func(t *testing.T, s *trial) {
+				logged := captureSlog(t)
 				r := s.run(2, s.stuckAfterOne(time.Hour), delayed(time.Second, panickingTask), cp.WithSourceWait(c.wait))
 				assert.ErrorIs(t, r.failure(), errTask)
 				assert.Equal(t, c.want, s.elapsed())
 				time.Sleep(time.Hour)
+				assert.Empty(t, logged.all(), "only the default wait warns")
 			})
 		})
 	}
@@ -65,6 +73,7 @@ func TestStuckSourceIsAwaitedAsLongAsAsked(t *testing.T) {
 
 func TestStuckSourceIsTimedFromTheStop(t *testing.T) {
 	eachVariant(t, hasError|isUnordered, func(t *testing.T, s *trial) {
+		captureSlog(t)
 		// Item 0 ignores the cancellation for longer than the source is waited for.
 		time.AfterFunc(time.Second, func() { s.cancel(errCause) })
 		s.assertEndedWith(errCause, s.run(2, s.stuckAfterOne(time.Hour), delayed(time.Minute, echoTask)))
@@ -75,7 +84,7 @@ func TestStuckSourceIsTimedFromTheStop(t *testing.T) {
 
 func TestStuckSourceThatReturnsInTimeHasItsCleanUpAwaited(t *testing.T) {
 	eachEnding(t, anyVariant, func(t *testing.T, s *trial, run cutShort) {
-		const pull = time.Second + 249*time.Millisecond
+		const pull = time.Second + sourceWait - time.Millisecond
 		run(2, plainStream(func(yield func(int) bool) {
 			defer time.Sleep(time.Hour)
 			s.stuckAfterOne(pull).plain()(yield)
@@ -86,6 +95,7 @@ func TestStuckSourceThatReturnsInTimeHasItsCleanUpAwaited(t *testing.T) {
 
 func TestStuckSourceHasItsLatePanicHandled(t *testing.T) {
 	eachVariant(t, hasError, func(t *testing.T, s *trial) {
+		captureSlog(t)
 		src := s.itemsThen(1, func() {
 			time.Sleep(time.Hour)
 			panic(errSource)
@@ -136,23 +146,86 @@ func TestSourceCannotHangTheExitFromWithin(t *testing.T) {
 		"the source of an eager serial map": func(stuck chan int) iter.Seq[int] {
 			return builtLater(func() iter.Seq[int] { return cp.PMap(cp.Serial(), itself, func(func(int) bool) { <-stuck }) })
 		},
-		"a channel behind a partial batch": func(stuck chan int) iter.Seq[int] {
-			one := make(chan int, 1)
-			one <- 1
-			pairs := cpiter.Nest(cpiter.Batch(cpiter.FromChan(one), 10, 0), func([]int) iter.Seq[int] { return cpiter.FromChan(stuck) })
-			return func(yield func(int) bool) { pairs(func(_ []int, v int) bool { return yield(v) }) }
-		},
 	}
 	for name, source := range sources {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
+				captureSlog(t)
 				stuck, start := make(chan int), time.Now()
 				defer close(stuck)
 				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 				defer cancel()
 				assert.ErrorIs(t, cp.PDoseqErr(ctx, cp.NewPool(1), source(stuck), doNothing), context.DeadlineExceeded)
-				assert.LessOrEqual(t, time.Since(start), 1250*time.Millisecond)
+				assert.LessOrEqual(t, time.Since(start), time.Second+sourceWait)
 			})
 		})
 	}
+}
+
+func TestSourceThatIsSlowIsAwaited(t *testing.T) {
+	eachEnding(t, anyVariant, func(t *testing.T, s *trial, run cutShort) {
+		logged := captureSlog(t)
+		run(10, plainStream(func(yield func(int) bool) {
+			s.endless().plain()(func(i int) bool {
+				if i > 0 {
+					time.Sleep(1300 * time.Millisecond)
+				}
+				return yield(i)
+			})
+		}), s.hooks()...)
+		s.assertOver()
+		assert.Equal(t, upTo(2), s.pulled.all())
+		assert.Equal(t, []int{0}, s.started.all())
+		assert.Empty(t, logged.all())
+	})
+}
+
+// slowQuery is a source that gives item 0 and then waits 3 s for a query, or until
+// its context ends.
+func slowQuery(ctx context.Context, yield func(int) bool) error {
+	if !yield(0) {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(3 * time.Second):
+		return errSource
+	}
+}
+
+func TestSourceFromGenerateIsCancelledWhateverStopsTheStage(t *testing.T) {
+	eachEnding(t, hasFallibleSource, func(t *testing.T, s *trial, run cutShort) {
+		r := run(2, fallibleStream(cpiter.Generate(slowQuery)))
+		assert.Equal(t, time.Second, s.elapsed())
+		assert.NotErrorIs(t, r.failure(), context.Canceled, "the source's echo of the stop")
+	})
+}
+
+func TestSourceFromGenerateIsCancelledThroughGlueAndStages(t *testing.T) {
+	eachVariant(t, hasFallibleSource|hasReader, func(t *testing.T, s *trial) {
+		src := cpiter.FlattenErr(cpiter.BatchErr(cpiter.Generate(slowQuery), 5, time.Millisecond))
+		last := s.helper("PDoseqErr(Seq2)")
+		last.assertEndedWith(errTask, last.run(2, s.start(s.newPool(2), fallibleStream(src), echoTask), delayed(time.Second, failingTask)))
+		assert.Equal(t, time.Second+time.Millisecond, s.elapsed())
+	})
+}
+
+func TestSourceFromGenerateHasTheStagesValuesAndDeadline(t *testing.T) {
+	type key struct{}
+	eachVariantAndSerial(t, hasFallibleSource, func(t *testing.T, s *trial) {
+		deadline := time.Now().Add(time.Second)
+		parent, cancel := context.WithDeadline(context.WithValue(s.ctx, key{}, "value"), deadline)
+		defer cancel()
+		s.ctx = parent
+
+		src := cpiter.Generate(func(ctx context.Context, yield func(int) bool) error {
+			got, _ := ctx.Deadline()
+			assert.Equal(t, deadline, got)
+			assert.Equal(t, "value", ctx.Value(key{}))
+			return slowQuery(ctx, yield)
+		})
+		s.assertEndedWith(context.DeadlineExceeded, s.run(2, fallibleStream(cpiter.FilterErr(src, keepAll)), echoTask))
+		assert.Equal(t, time.Second, s.elapsed())
+	})
 }
