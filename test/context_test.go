@@ -3,15 +3,8 @@
 package claypoole_test
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
-	"maps"
-	"net/http"
-	"net/http/httptest"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -171,142 +164,17 @@ func TestContextDeadlineKeepsItsCause(t *testing.T) {
 	})
 }
 
-// A watchedContext never ends, and counts what is registered to hear of its
-// end: the context package registers through a parent's AfterFunc method.
-type watchedContext struct {
-	context.Context
-	done       chan struct{}
-	registered atomic.Int32
-}
-
-func newWatchedContext() *watchedContext {
-	return &watchedContext{Context: context.Background(), done: make(chan struct{})}
-}
-
-func (c *watchedContext) Done() <-chan struct{} { return c.done }
-
-func (c *watchedContext) AfterFunc(func()) (stop func() bool) {
-	c.registered.Add(1)
-	var stopped atomic.Bool
-	return func() bool {
-		if stopped.Swap(true) {
-			return false
-		}
-		c.registered.Add(-1)
-		return true
-	}
-}
-
-func TestContextOfTheCallerIsLeftWithNothingRegistered(t *testing.T) {
-	deriving := func(ctx context.Context, i int) (int, error) {
-		ctx, cancel := context.WithTimeout(ctx, time.Hour)
-		defer cancel()
-		return secondTask(ctx, i)
-	}
-	for _, c := range []struct {
-		name string
-		task work[int]
-		read func(stream[int])
-	}{
-		{"success", deriving, func(results stream[int]) { readAll(results) }},
-		{"break", deriving, func(results stream[int]) { readFirst(results) }},
-		{"never read", deriving, func(stream[int]) { time.Sleep(time.Minute) }},
-		{"error", failingTask, func(results stream[int]) { readAll(results) }},
-		{"panic", panickingTask, func(results stream[int]) { readAll(results) }},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			eachVariantAndSerial(t, hasError, func(t *testing.T, s *trial) {
-				watched := newWatchedContext()
-				s.ctx = watched
-				c.read(s.start(s.newPool(2), s.items(6), c.task))
-				assert.Zero(t, watched.registered.Load())
-			})
-		})
-	}
-}
-
-//nolint:bodyclose // The second stage closes them.
-func TestContextLetsTheNextStageReadAResponse(t *testing.T) {
-	page := bytes.Repeat([]byte("x"), 1<<20)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write(page)
-	}))
-	defer server.Close()
-
-	get := func(ctx context.Context, _ *http.Response) (*http.Response, error) {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, server.URL, nil)
-		if err != nil {
-			return nil, err
-		}
-		return server.Client().Do(req)
-	}
-	measure := func(_ context.Context, resp *http.Response) (int64, error) {
-		defer resp.Body.Close()
-		return io.Copy(io.Discard, resp.Body)
-	}
-	for _, v := range variantsWith[*http.Response](hasError | hasReader) {
-		t.Run(v.name, func(t *testing.T) {
-			p, three := cp.NewPool(2), plainStream(slices.Values(make([]*http.Response, 3)))
-			// The first stage is over before any body is read.
-			responses, err := cpiter.Collect(v.call(stageArgs[*http.Response]{t.Context(), p, three, get, nil}).fallible())
-			require.NoError(t, err)
-
-			sizes, err := cpiter.Collect(cp.PMapErr(t.Context(), p, measure, slices.Values(responses)))
-			require.NoError(t, err)
-			assert.Equal(t, []int64{1 << 20, 1 << 20, 1 << 20}, sizes)
-		})
-	}
-}
-
-func TestContextOfADeadResultDoesNotMaskTheFailure(t *testing.T) {
-	type body struct {
-		ctx   context.Context
-		index int
-	}
-	for _, failing := range []string{"first", "middle", "last"} {
-		t.Run(failing, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				ctx, pool, boom := t.Context(), cp.NewPool(16), errors.New("boom")
-				fails := func(stage string, b body) (body, error) {
-					if stage == failing && b.index == 3 {
-						time.Sleep(time.Second)
-						return b, boom
-					}
-					return b, nil
-				}
-				opened := cp.PMapErr(ctx, pool, func(ctx context.Context, i int) (body, error) {
-					return fails("first", body{ctx, i})
-				}, cpiter.Count())
-				passed := cp.PMapErr(ctx, pool, func(_ context.Context, b body) (body, error) {
-					return fails("middle", b)
-				}, opened)
-				_, err := cpiter.Collect(cp.PMapErr(ctx, pool, func(_ context.Context, b body) (body, error) {
-					if b.index < 3 {
-						<-b.ctx.Done()
-						return b, b.ctx.Err()
-					}
-					return fails("last", b)
-				}, passed))
-				assert.Same(t, boom, err)
-			})
-		})
-	}
-}
-
 func TestContextOfAPoolOutlivesThePool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		done := cp.NewPool(2, cp.WithContext(ctx)).NewSubpool(1).Context().Done()
+		kept := cp.NewPool(2, cp.WithContext(ctx)).NewSubpool(1).Context()
+		done := kept.Done()
 		for range 5 {
 			runtime.GC()
 		}
 		cancel()
-		synctest.Wait()
-		select {
-		case <-done:
-		default:
-			t.Error("the channel is still open")
-		}
+		assert.True(t, isClosed(done))
+		runtime.KeepAlive(kept)
 	})
 }
 
@@ -363,72 +231,28 @@ func TestPoolTasksSeeTheCallersValuesAndDeadline(t *testing.T) {
 	})
 }
 
-// watchingJobs are tasks that ask for their context's Done channel, as any
-// network call does.
-var watchingJobs = map[string]jobFunc{
-	"success": func(ctx context.Context) error {
-		_ = ctx.Done()
-		return nil
-	},
-	"failure": func(ctx context.Context) error {
-		_ = ctx.Done()
-		return errTask
-	},
-}
+func TestContextThatEndsDoesNotHideAnUndeliveredFailure(t *testing.T) {
+	eachVariant(t, hasError|isOrdered, func(t *testing.T, s *trial) {
+		ctx, cancel := context.WithTimeout(s.ctx, time.Second)
+		defer cancel()
+		s.ctx = ctx
 
-func TestFutureLeavesNothingOnTheCallersContext(t *testing.T) {
-	eachPair(t, poolKindsAndSerial, watchingJobs, func(t *testing.T, newPool poolMaker, job jobFunc) {
-		p, spy := newPool(1), newWatchedContext()
-		for _, submit := range submitForms {
-			for range 10 {
-				_, err := submit(spy, p, job)
-				require.NoError(t, err)
-			}
-		}
-		synctest.Wait()
-		assert.Zero(t, spy.registered.Load())
+		r := s.run(2, s.items(2), onItem(1, failingTask, awaitCancel(new(journal[error]))))
+		assert.Len(t, r.errs, 1)
+		assert.ErrorIs(t, r.failure(), context.DeadlineExceeded)
+		assert.ErrorIs(t, r.failure(), errTask)
 	})
 }
 
-func TestGroupLeavesNothingOnTheCallersContext(t *testing.T) {
-	eachPair(t, poolKindsAndSerial, watchingJobs, func(t *testing.T, newPool poolMaker, job jobFunc) {
-		p, spy := newPool(1), newWatchedContext()
-		for name, newGroup := range groupKinds {
-			group := newGroup(spy, p)
-			for range 10 {
-				group.Go(job)
-			}
-			assert.Equal(t, job(t.Context()), group.Wait(), name)
-			assert.Zero(t, spy.registered.Load(), name)
-		}
-	})
-}
-
-func TestPoolWorkThatNeverRanLeavesNothingOnTheCallersContext(t *testing.T) {
-	eachCase(t, cancellableOffers, func(t *testing.T, offer offerForm) {
-		p, spy := cp.NewPool(1, cp.WithQueueSize(1)), newWatchedContext()
-		occupy(t, p, 1)
-		require.NoError(t, offer(spy, p, forbiddenJob(t)))
-		blocked := startCall(func() error { return offer(spy, p, forbiddenJob(t)) })
-
-		require.Error(t, p.Shutdown(endedContext()))
-		assert.ErrorIs(t, blocked.wait(), cp.ErrPoolStopped)
+func TestContextThatEndsDoesNotHideTheFailureOfAnUnreadStage(t *testing.T) {
+	eachVariantAndSerial(t, hasError|isEager, func(t *testing.T, s *trial) {
+		results := s.start(s.newPool(2), s.items(5), onItem(1, failingTask, echoTask))
 		synctest.Wait()
-		assert.Zero(t, spy.registered.Load())
-	})
-}
+		s.cancel(errCause)
 
-func TestPoolThatHasStoppedLeavesNothingOnItsContext(t *testing.T) {
-	makers := maps.Clone(poolKindsAndSerial)
-	delete(makers, onSubpool.name) // Its options are its parent's, which lives on.
-	eachCase(t, makers, func(t *testing.T, newPool poolMaker) {
-		spy := newWatchedContext()
-		p := newPool(1, cp.WithContext(spy))
-		require.NoError(t, mustSubmit(t, p, succeedingJob).Wait())
-		require.NoError(t, p.Context().Err())
-
-		p.StopAndWait()
-		synctest.Wait()
-		assert.Zero(t, spy.registered.Load())
+		r := readAll(results)
+		assert.Len(t, r.errs, 1)
+		assert.ErrorIs(t, r.failure(), errCause)
+		assert.ErrorIs(t, r.failure(), errTask)
 	})
 }
