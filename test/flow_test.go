@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	cp "github.com/claypoole/claypoole"
-	cpiter "github.com/claypoole/claypoole/iter"
 	"github.com/claypoole/claypoole/lazy"
 )
 
@@ -211,25 +210,6 @@ func TestMapsStartTasksInInputOrder(t *testing.T) {
 	eachVariantAndSerial(t, anyVariant, func(t *testing.T, s *trial) {
 		s.assertComplete(50, s.run(1, s.items(50), echoTask))
 		assert.Equal(t, upTo(50), s.started.all())
-	})
-}
-
-func TestMapsOnOnePoolAreServedInOrderOfArrival(t *testing.T) {
-	eachVariant(t, hasSource, func(t *testing.T, s *trial) {
-		p := s.newPool(1)
-		assert.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
-
-		var stages sync.WaitGroup
-		for _, items := range [][]int{{0, 2, 3, 6}, {1, 4, 5, 7}} {
-			src := plainStream(cpiter.Filter(slices.Values(items), func(i int) bool {
-				time.Sleep(time.Duration(i)*time.Second - s.elapsed()) // Item i arrives at second i.
-				return true
-			}))
-			results := s.another().start(p, src, s.recorded(echoTask), cp.WithBuffer(4))
-			stages.Go(func() { readAll(results) })
-		}
-		stages.Wait()
-		assert.Equal(t, upTo(8), s.started.all())
 	})
 }
 

@@ -258,15 +258,68 @@ func TestGroupKeepsAPlaceForARefusedGoButNotTryGo(t *testing.T) {
 	})
 }
 
-func TestGroupWaitLeavesABlockedGoCancellable(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		g := fullPool(t).NewGroup(ctx)
-		go g.Go(func(context.Context) error { t.Error("it ran"); return nil })
+func TestGroupWaitAwaitsAGoThatIsBlockedOnTheQueue(t *testing.T) {
+	eachCase(t, groupKinds, func(t *testing.T, newGroup groupMaker) {
+		group := newGroup(t.Context(), fullPool(t))
+		go group.Go(failingJob)
 		synctest.Wait()
-		require.NoError(t, g.Wait())
-		cancel()
-		synctest.Wait()
-		assert.ErrorIs(t, g.Wait(), context.Canceled)
+		assert.Same(t, errTask, group.Wait())
+	})
+}
+
+func TestGroupWaitAndABlockedGoEndWithTheCallersContext(t *testing.T) {
+	eachCase(t, groupKinds, func(t *testing.T, newGroup groupMaker) {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		group := newGroup(ctx, fullPool(t))
+		blocked := startCall(func() error {
+			group.Go(forbiddenJob(t))
+			return nil
+		})
+		waiter := startCall(group.Wait)
+		assert.False(t, waiter.returned())
+
+		cancel(errCause)
+		assert.True(t, blocked.returned())
+		assert.Same(t, errCause, waiter.wait())
+	})
+}
+
+func TestGroupGivesEachRoundItsOwnResults(t *testing.T) {
+	eachCase(t, poolKindsAndSerial, func(t *testing.T, newPool poolMaker) {
+		group := cp.NewResultGroup[int](t.Context(), newPool(2))
+		rounds := [][]int{{1}, {3, 2}, {4}}
+		var got [][]int
+		for _, round := range rounds {
+			for _, n := range round {
+				group.Go(returnsAfter(n, nil))
+			}
+			results, err := group.Wait()
+			require.NoError(t, err)
+			got = append(got, results)
+
+			again, err := group.Wait()
+			require.NoError(t, err)
+			assert.Equal(t, round, again, "only Go begins a round")
+		}
+		assert.Equal(t, rounds, got, "a later round leaves earlier results alone")
+	})
+}
+
+func TestGroupBeginsNoRoundAfterAFailure(t *testing.T) {
+	eachCase(t, poolKindsAndSerial, func(t *testing.T, newPool poolMaker) {
+		group := cp.NewResultGroup[int](t.Context(), newPool(1))
+		group.Go(returnsAfter(1, nil))
+		_, err := group.Wait()
+		require.NoError(t, err)
+
+		group.Go(returnsAfter(2, nil))
+		group.Go(returnsAfter(3, errTask))
+		_, err = group.Wait()
+		require.Same(t, errTask, err)
+
+		group.Go(returnsAfter(4, nil))
+		results, err := group.Wait()
+		assert.Same(t, errTask, err)
+		assert.Equal(t, []int{2, 0, 0}, results)
 	})
 }

@@ -3,12 +3,16 @@
 package claypoole_test
 
 import (
+	"context"
+	"encoding/json"
 	"regexp"
 	"runtime/pprof"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -55,5 +59,68 @@ func TestPoolLabelFollowsASlotFromPoolToSubpool(t *testing.T) {
 			assert.Equal(t, 1, goroutinesLabelled(t, name), name)
 			gate.release()
 		}
+	})
+}
+
+// profiling keeps a second goroutine out of the profile's own code.
+var profiling sync.Mutex
+
+// ownLabels gives the labels that a profile shows for the calling goroutine.
+func ownLabels(t *testing.T) map[string]string {
+	profiling.Lock()
+	defer profiling.Unlock()
+	var profile strings.Builder
+	assert.NoError(t, pprof.Lookup("goroutine").WriteTo(&profile, 1))
+
+	labels := map[string]string{}
+	for entry := range strings.SplitSeq(profile.String(), "\n\n") {
+		if _, rest, found := strings.Cut(entry, "# labels: "); found && strings.Contains(entry, "pprof.writeGoroutine") {
+			line, _, _ := strings.Cut(rest, "\n")
+			assert.NoError(t, json.Unmarshal([]byte(line), &labels))
+		}
+	}
+	return labels
+}
+
+func TestLabelsOfATaskAreThoseOfItsContextAndPool(t *testing.T) {
+	eachCase(t, callForms, func(t *testing.T, call callForm) {
+		caller := goroutineName()
+		ctx := pprof.WithLabels(t.Context(), pprof.Labels("request", "7"))
+		assert.NoError(t, call(ctx, cp.NewPool(2, cp.WithName("named")), 2, func(ctx context.Context, i int) (int, error) {
+			if goroutineName() != caller {
+				assert.Equal(t, map[string]string{"request": "7", "pool": "named"}, ownLabels(t))
+			}
+			return secondTask(ctx, i)
+		}))
+		assert.Empty(t, ownLabels(t), "the caller's own")
+	})
+}
+
+func TestLabelsOfOneCallNeverReachAnother(t *testing.T) {
+	eachCase(t, waitWays, func(t *testing.T, way waitWay) {
+		// The first task's goroutine has labels from its caller, its context and itself.
+		p := cp.NewPool(1)
+		pprof.Do(t.Context(), pprof.Labels("request", "7"), func(ctx context.Context) {
+			_, err := p.Submit(ctx, func(ctx context.Context) error {
+				pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("step", "first")))
+				time.Sleep(time.Second)
+				return nil
+			})
+			require.NoError(t, err)
+		})
+		assert.NoError(t, way(p, 1, func(int) { assert.Empty(t, ownLabels(t)) }))
+	})
+}
+
+func TestLabelsOfTheCallerStayWithATaskOnItsGoroutine(t *testing.T) {
+	eachCase(t, callForms, func(t *testing.T, call callForm) {
+		want := map[string]string{"goroutine": "caller"}
+		pprof.Do(t.Context(), pprof.Labels("goroutine", "caller"), func(context.Context) {
+			assert.NoError(t, call(t.Context(), cp.Serial(), 1, func(_ context.Context, i int) (int, error) {
+				assert.Equal(t, want, ownLabels(t))
+				return i, nil
+			}))
+			assert.Equal(t, want, ownLabels(t), "after the call")
+		})
 	})
 }

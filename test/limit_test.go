@@ -30,7 +30,8 @@ func TestPoolServesEveryFormInOrderOfArrival(t *testing.T) {
 		group := p.NewGroup(t.Context())
 
 		require.NoError(t, p.Go(gate.task(1)))
-		stageForms["PMap"].start(p, slices.Values([]int{2, 3}), gate)
+		stageForms["PMap"].start(p, slices.Values([]int{2}), gate)
+		stageForms["lazy.PMap"].start(p, slices.Values([]int{3}), gate)
 		group.Go(gate.job(4))
 		mustSubmit(t, p, gate.job(5))
 		stageForms["PDoseq"].start(p, slices.Values([]int{6}), gate)

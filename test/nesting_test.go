@@ -195,16 +195,19 @@ func TestNestRunsOnlyTheAwaitedWork(t *testing.T) {
 	eachPair(t, poolKinds, waitWays, func(t *testing.T, newPool poolMaker, way waitWay) {
 		p := newPool(1)
 		var order journal[string]
-		require.NoError(t, inTask(p, func() error {
+		outer := mustSubmit(t, p, func(context.Context) error {
 			defer order.add("outer")
-			assert.NoError(t, p.WithPriority(9).Go(func() { order.add("other") }))
+			time.Sleep(time.Second)
 			return way(p, 2, func(int) { order.add("inner") })
-		}))
+		})
+		synctest.Wait()
+		require.NoError(t, p.WithPriority(9).Go(func() { order.add("other") }))
+		require.NoError(t, outer.Wait())
 		assert.Equal(t, []string{"inner", "inner", "outer", "other"}, order.atRest())
 	})
 }
 
-func TestNestLoopBodyCountsAsWork(t *testing.T) {
+func TestNestLoopBodyPutsThePoolOneOverAtMost(t *testing.T) {
 	eachCase(t, detours, func(t *testing.T, link detour) {
 		for _, size := range []int{1, 2, 5} {
 			p := cp.NewPool(size)
@@ -221,7 +224,7 @@ func TestNestLoopBodyCountsAsWork(t *testing.T) {
 				}
 				return nil
 			}))
-			assert.Equal(t, size, working.peak())
+			assert.Contains(t, []int{size, size + 1}, working.peak())
 		}
 	})
 }
@@ -285,7 +288,12 @@ func TestNestPanicIsWrappedAndHandledOnce(t *testing.T) {
 				})
 			})
 			assert.Equal(t, crash.value, raised.Value, name)
-			assert.Equal(t, []*cp.PanicError{raised}, handled.atRest(), name)
+			// A task that ran the exiting one on its own goroutine has exited too.
+			if all := handled.atRest(); name == "Goexit" && len(all) == 2 {
+				assert.Contains(t, all, raised)
+			} else {
+				assert.Equal(t, []*cp.PanicError{raised}, all, name)
+			}
 			assert.NoError(t, mustSubmit(t, p, succeedingJob).Wait(), name)
 		}
 	})

@@ -115,3 +115,40 @@ func TestPoolStatsAreOneSnapshotUnderLoad(t *testing.T) {
 		assert.Equal(t, cp.Stats{Submitted: stats.Submitted, Succeeded: stats.Submitted}, stats)
 	})
 }
+
+func TestPoolStatsNeverGoDown(t *testing.T) {
+	eachCase(t, poolKinds, func(t *testing.T, newPool poolMaker) {
+		p := newPool(3)
+		var mu sync.Mutex
+		var last cp.Stats
+		check := func(int) {
+			mu.Lock()
+			defer mu.Unlock()
+			now := p.Stats()
+			assert.True(t, addsUp(now) && now.Submitted >= last.Submitted && now.Succeeded >= last.Succeeded &&
+				now.Failed >= last.Failed && now.Canceled >= last.Canceled && now.Rejected >= last.Rejected,
+				"%+v, then %+v", last, now)
+			last = now
+		}
+
+		// Stages and subpools come and go, tasks wait for others, and calls fail.
+		var callers sync.WaitGroup
+		for _, way := range waitWays {
+			callers.Go(func() {
+				assert.NoError(t, inTask(p, func() error { return way(p.NewSubpool(2), 20, check) }))
+			})
+		}
+		for _, call := range callForms {
+			callers.Go(func() {
+				assert.Error(t, call(t.Context(), p, 30, onItem(10, failingTask, func(_ context.Context, i int) (int, error) {
+					check(i)
+					return i, nil
+				})))
+				check(0)
+			})
+		}
+		callers.Wait()
+		check(0)
+		assert.Zero(t, last.Running+last.Waiting)
+	})
+}

@@ -355,3 +355,25 @@ func TestPoolAbortEndsAStageThatNobodyReads(t *testing.T) {
 		assert.ErrorIs(t, panicAsError(func() { _ = slices.Collect(results) }), cp.ErrPoolStopped)
 	})
 }
+
+func TestPoolWhoseTaskCancelsItsContextStartsNothingMore(t *testing.T) {
+	ways := union(waitWays, map[string]waitWay{"Go": func(p *cp.Pool, n int, body func(int)) error {
+		for i := range n {
+			_ = p.Go(func() { body(i) })
+		}
+		return nil
+	}})
+	eachCase(t, ways, func(t *testing.T, way waitWay) {
+		captureSlog(t) // A refusal crosses the stages of a plain chain as a panic.
+		ctx, cancel := context.WithCancel(t.Context())
+		p := cp.NewPool(1, cp.WithContext(ctx))
+		require.NoError(t, p.Go(func() {
+			time.Sleep(time.Second)
+			cancel()
+		}))
+		var ran journal[int]
+		_ = way(p, 1000, ran.add)
+		<-p.Stop()
+		assert.Zero(t, ran.count())
+	})
+}

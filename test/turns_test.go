@@ -1,0 +1,108 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	cp "github.com/claypoole/claypoole"
+)
+
+func TestTurnsAlternateBetweenTwoStages(t *testing.T) {
+	eachVariant(t, hasSource, func(t *testing.T, s *trial) {
+		p := s.newPool(1)
+		assert.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+
+		// Every item of the first stage is pulled before the second is called.
+		var stages sync.WaitGroup
+		for _, items := range [][]int{{0, 2, 4, 6}, {1, 3, 5, 7}} {
+			results := s.another().start(p, plainStream(slices.Values(items)), s.recorded(secondTask), cp.WithBuffer(4))
+			stages.Go(func() { readAll(results) })
+			synctest.Wait()
+		}
+		stages.Wait()
+		assert.Equal(t, upTo(8), s.started.all())
+	})
+}
+
+func TestTurnOfASubmittedTaskComesBeforeAStagesBuffer(t *testing.T) {
+	eachVariant(t, hasSource, func(t *testing.T, s *trial) {
+		for _, size := range []int{1, 4} {
+			s := s.another()
+			p := s.newPool(size)
+			r := beginReading(s.start(p, s.items(40), secondTask, cp.WithBuffer(40)), keepReading)
+			synctest.Wait()
+			runInTask(t, p, func() {})
+			assert.LessOrEqual(t, s.elapsed(), 2*time.Second, "the stage has one place in the line")
+			s.assertComplete(40, r)
+		}
+	})
+}
+
+// turnTakers are the forms that hold one place in the line, however many items they have.
+var turnTakers = func() map[string]waitWay {
+	ways := map[string]waitWay{}
+	for _, name := range []string{"PMap", "lazy.UPMap", "PDoseq"} {
+		ways[name] = waitWays[name]
+	}
+	for name, form := range sliceForms {
+		ways[name] = form.wait
+	}
+	return ways
+}()
+
+func TestTurnsAreSharedBetweenAnyTwoForms(t *testing.T) {
+	eachPair(t, turnTakers, turnTakers, func(t *testing.T, first, second waitWay) {
+		p := cp.NewPool(1)
+		var ran [2]atomic.Int32
+		var calls []*pendingCall
+		for k, way := range []waitWay{first, second} {
+			calls = append(calls, startCall(func() error {
+				return way(p, 30, func(int) {
+					time.Sleep(time.Second)
+					ran[k].Add(1)
+				})
+			}))
+		}
+		time.Sleep(20 * time.Second)
+		synctest.Wait()
+		assert.InDelta(t, ran[0].Load(), ran[1].Load(), 2)
+		assert.NoError(t, errors.Join(calls[0].wait(), calls[1].wait()))
+	})
+}
+
+// This test is on the real clock, since how fast tasks are may steer the pool.
+func TestTurnsAreSharedBetweenStagesOfTrivialTasks(t *testing.T) {
+	race := func() (fewer, more int64) {
+		var over atomic.Bool
+		var effects, results atomic.Int64
+		src := func(yield func(int) bool) {
+			for !over.Load() && yield(0) {
+				continue
+			}
+		}
+		p := cp.NewPool(4)
+		var stages sync.WaitGroup
+		stages.Go(func() { cp.PDoseq(p, src, func(int) { effects.Add(1) }) })
+		stages.Go(func() { cp.PMap(p, func(int) int64 { return results.Add(1) }, src)(func(int64) bool { return true }) })
+		time.Sleep(250 * time.Millisecond)
+		over.Store(true)
+		stages.Wait()
+		return min(effects.Load(), results.Load()), max(effects.Load(), results.Load())
+	}
+
+	// A busy machine can starve a driver, so one fair run in five will do.
+	fewer, more := race()
+	for try := 1; try < 5 && more > 3*fewer; try++ {
+		fewer, more = race()
+	}
+	assert.LessOrEqual(t, more, 3*fewer)
+}
