@@ -152,8 +152,9 @@ func (m *modelMachine) cancel(t *rapid.T) {
 	futures := slices.DeleteFunc(slices.Clone(m.tasks), func(task *modelTask) bool { return task.handle == nil })
 	slices.Reverse(futures) // rapid favours the front, and recent tasks are the live ones
 	task := modelPick(t, "future", futures)
-	if task.state <= modelRunning && rapid.Bool().Draw(t, "by context") {
+	if rapid.Bool().Draw(t, "by context") {
 		task.cancel(errCause)
+		task.abandoned = true
 		task.interrupt(errCause)
 	} else {
 		task.handle.Cancel()
@@ -190,7 +191,9 @@ func (m *modelMachine) check(t *rapid.T) {
 		require.Equal(t, p.stopped, p.real.Stopped(), "pool %d: Stopped", i)
 		if p.done != nil {
 			require.Equal(t, m.finished(p), isClosed(p.done), "pool %d: the channel of Stop", i)
-			require.Equal(t, p.aborted || m.finished(p), p.real.Context().Err() != nil, "pool %d: Context", i)
+		}
+		if p.aborted || !m.finished(p) {
+			require.Equal(t, p.aborted, p.real.Context().Err() != nil, "pool %d: Context", i)
 		}
 	}
 	for _, task := range m.tasks {
@@ -207,6 +210,9 @@ func modelCheckFuture(t *rapid.T, task *modelTask) {
 	}
 	if task.state == modelRunning && (task.ctx.Err() != nil) != task.canceled {
 		t.Fatalf("task %d: its context should have ended: %t", task.id, task.canceled)
+	}
+	if task.state == modelSucceeded && !task.canceled && isClosed(task.ctx.Done()) != task.abandoned {
+		t.Fatalf("task %d: after its success, its context should have ended: %t", task.id, task.abandoned)
 	}
 	if !settled {
 		return

@@ -45,6 +45,7 @@ type modelTask struct {
 	pool         *modelPool
 	state        modelState
 	canceled     bool  // its context must have ended
+	abandoned    bool  // its caller's context has ended
 	err          error // what its future must give, once it is settled
 
 	handle *cp.Task // nil if it came through Go

@@ -21,11 +21,11 @@ type (
 )
 
 // tap wraps the stream as a user might. It calls see with each item that
-// passes, and counts in open the loops over it that have yet to return.
-func tap(s itemStream, open *int, see func(id int)) itemStream {
+// passes, and counts its loops.
+func tap(s itemStream, loops *loopCount, see func(id int)) itemStream {
 	tapped := func(yield func(tracedItem, error) bool) {
-		*open++
-		defer func() { *open-- }()
+		loops.begun++
+		defer func() { loops.returned++ }()
 		for item, err := range s.fallible() {
 			if err == nil {
 				see(item.ID)
@@ -39,6 +39,18 @@ func tap(s itemStream, open *int, see func(id int)) itemStream {
 		return itemStream{seq2: tapped}
 	}
 	return itemStream{seq: firstsOf(tapped)}
+}
+
+// watch is tap by the library's own glue, which a stop passes through.
+func watch(s itemStream, see func(id int)) itemStream {
+	note := func(item tracedItem) tracedItem {
+		see(item.ID)
+		return item
+	}
+	if s.seq2 != nil {
+		return itemStream{seq2: cpiter.MapErr(s.seq2, func(item tracedItem) (tracedItem, error) { return note(item), nil })}
+	}
+	return itemStream{seq: cpiter.Map(s.seq, note)}
 }
 
 const batchWait = 3 * time.Microsecond
@@ -123,7 +135,12 @@ func (r *pipelineRun) options(k int) []cp.Option {
 // a stream of its error alone.
 func (r *pipelineRun) stage(ctx context.Context, k int, in itemStream) itemStream {
 	stage, book := r.plan.Stages[k], &r.ledger[k]
-	in = tap(through(in, stage.Glue), &book.openSources, func(id int) { book.items[id].pulled++ })
+	pulled := func(id int) { book.items[id].pulled++ }
+	if in = through(in, stage.Glue); stage.Wrapped || k == 0 {
+		in = tap(in, &book.sources, pulled)
+	} else {
+		in = watch(in, pulled)
+	}
 
 	var out itemStream
 	switch {
@@ -134,7 +151,12 @@ func (r *pipelineRun) stage(ctx context.Context, k int, in itemStream) itemStrea
 	default:
 		out = fallibleStage(ctx, r, k, in.seq2)
 	}
-	return tap(out, &book.openReaders, func(id int) { book.items[id].delivered++ })
+	delivered := func(id int) { book.items[id].delivered++ }
+	if k+1 < len(r.plan.Stages) && !r.plan.Stages[k+1].Wrapped {
+		return watch(out, delivered)
+	}
+	r.wrapped[k] = out
+	return tap(out, &book.readers, delivered)
 }
 
 func (r *pipelineRun) poolOf(stage stagePlan) *cp.Pool {

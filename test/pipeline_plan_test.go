@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"pgregory.net/rapid"
 
@@ -45,6 +46,7 @@ type poolPlan struct {
 
 type stagePlan struct {
 	Glue            string // what stands before it
+	Wrapped         bool   // a user's wrappers stand there too, which a stop does not pass
 	Pool            int
 	Lazy, Unordered bool
 	Buffer, Backlog int // or unset
@@ -140,11 +142,14 @@ func (p *pipelinePlan) drawStage(d dice, k int) stagePlan {
 		s.Buffer = 1
 	}
 
-	// Take and Zip have no fallible form, and what Take keeps depends on order.
+	// Take would hide an error, Zip cannot pass one on, and what Take keeps depends on order.
 	_, hasErrForm := fallibleGlue[s.Glue]
 	if p.fallibleAt(k-1) && !hasErrForm || s.Glue == "Take" && !p.orderedBefore(k) {
 		s.Glue = ""
 	}
+
+	// It takes a wrapper to make single items of Zip's pairs.
+	s.Wrapped = d.oneIn(2) || strings.HasPrefix(s.Glue, "Zip")
 
 	if d.oneIn(8) {
 		s.Nest, s.NestPool = oneOf(d, wayNames...), d.IntN(len(p.Pools))

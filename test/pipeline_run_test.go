@@ -5,10 +5,12 @@ package claypoole_test
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // A ledgerEntry counts what happened to one item in one stage.
@@ -22,11 +24,13 @@ type ledgerEntry struct {
 // A stageBook has no lock. The library promises an order between the writes to
 // each field, and the race detector holds it to that.
 type stageBook struct {
-	items                    [maxItems]ledgerEntry
-	results                  [maxItems]tracedItem
-	hookCalls                int
-	openSources, openReaders int
+	items            [maxItems]ledgerEntry
+	results          [maxItems]tracedItem
+	hookCalls        int
+	sources, readers loopCount // of the wrappers before and after it
 }
+
+type loopCount struct{ begun, returned int }
 
 type runLedger [maxStages]stageBook
 
@@ -35,6 +39,8 @@ type pipelineRun struct {
 	plan   *pipelinePlan
 	levels []treeLevel
 	cancel context.CancelCauseFunc
+
+	wrapped [maxStages]itemStream // the results of the stages that a wrapper reads
 
 	ledger  runLedger
 	fired   bool // the fault has happened
@@ -97,7 +103,26 @@ func (r *pipelineRun) pipeline() {
 		}
 		r.read(results)
 	})
+	r.release()
 	r.atEnd = r.ledger
+}
+
+// release stops each stage whose wrapper never ran, because a later stage was
+// refused or cancelled first. Nobody but the user knows of such a stage. If it was
+// refused too it may panic, which is of no interest.
+func (r *pipelineRun) release() {
+	for k, results := range slices.Backward(r.wrapped[:]) {
+		if r.ledger[k].readers.begun > 0 {
+			continue
+		}
+		_ = recovered(func() {
+			if results.seq != nil {
+				_ = slices.Collect(cpiter.Take(results.seq, 0))
+			} else if results.seq2 != nil {
+				_, _ = cpiter.Collect(cpiter.TakeErr(results.seq2, 0))
+			}
+		})
+	}
 }
 
 func (r *pipelineRun) read(results itemStream) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -203,7 +202,7 @@ func (r *pipelineRun) checkLedger() error {
 	if r.ledger != r.atEnd {
 		v.failf("something ran after the loop")
 	}
-	if r.took >= 250*time.Millisecond {
+	if r.took >= sourceWait {
 		v.failf("a source was given up as stuck: the loop took %v", r.took)
 	}
 	for k := range r.plan.Stages {
@@ -221,7 +220,7 @@ func (r *pipelineRun) checkLedger() error {
 		if book.hookCalls != hookCalls {
 			v.failf("stage %d: calls of its hooks overlapped", k)
 		}
-		if book.openSources+book.openReaders != 0 {
+		if book.sources.begun != book.sources.returned || book.readers.begun != book.readers.returned {
 			v.failf("stage %d: a loop over its source or results had not returned", k)
 		}
 	}
@@ -240,6 +239,9 @@ func (r *pipelineRun) checkPools() error {
 
 		limits := r.levels[i].limits
 		size, peak := max(r.plan.Pools[i].Size, got.Size), limits[len(limits)-1].peak()
+		if host := r.plan.Host; host >= i && r.plan.rootOf(host) <= i {
+			peak-- // The host's loop body runs even while its slot is in use.
+		}
 		if r.plan.Pools[r.plan.rootOf(i)].Kind != "serial" && peak > size {
 			v.failf("pool %d: %d tasks were working at once", i, peak)
 		}
