@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	cp "github.com/claypoole/claypoole"
 	cpiter "github.com/claypoole/claypoole/iter"
 )
 
@@ -42,17 +43,6 @@ func TestBatchesAreTheReadersToKeep(t *testing.T) {
 		batches := slices.Collect(cpiter.Batch(cpiter.Range(4), 2, maxWait))
 		batches[0] = append(batches[0], -1)
 		assert.Equal(t, [][]int{{0, 1, -1}, {2, 3}}, batches)
-	})
-}
-
-func TestBatchReadsNothingAhead(t *testing.T) {
-	eachWait(t, func(t *testing.T, maxWait time.Duration) {
-		src := &counter{n: 9}
-		for batch := range cpiter.Take(cpiter.Batch(src.all, 2, maxWait), 3) {
-			synctest.Wait()
-			assert.Equal(t, batch[1]+1, src.pulled)
-		}
-		assert.Equal(t, 6, src.pulled)
 	})
 }
 
@@ -142,12 +132,72 @@ func TestBatchReleasesAnIdleChannelWhenTheLoopBreaks(t *testing.T) {
 	})
 }
 
-func TestBatchIsNotHungByAStuckSource(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+func TestBatchWithNoTimerReadsNothingAhead(t *testing.T) {
+	src := &counter{n: 9}
+	for batch := range cpiter.Take(cpiter.Batch(src.all, 2, 0), 3) {
+		assert.Equal(t, batch[1]+1, src.pulled)
+	}
+	assert.Equal(t, 6, src.pulled)
+}
+
+func TestBatchReadsNothingAheadFromAChannel(t *testing.T) {
+	eachWait(t, func(t *testing.T, maxWait time.Duration) {
+		ch := make(chan int, 9)
+		for i := range cap(ch) {
+			ch <- i
+		}
+		for batch := range cpiter.Take(cpiter.Batch(cpiter.FromChan(ch), 2, maxWait), 3) {
+			synctest.Wait()
+			assert.Len(t, ch, 8-batch[1])
+		}
+		assert.Len(t, ch, 3)
+	})
+}
+
+// eachTimedBatch runs test with a function that reads one batch of src, which
+// waits a second for it to fill, and breaks.
+func eachTimedBatch(t *testing.T, test func(t *testing.T, first func(src iter.Seq[int], opts ...cp.Option))) {
+	for name, batches := range map[string]func(iter.Seq[int], ...cp.Option) iter.Seq2[[]int, error]{
+		"Batch": func(src iter.Seq[int], opts ...cp.Option) iter.Seq2[[]int, error] {
+			return infallible(cpiter.Batch(src, 3, time.Second, opts...))
+		},
+		"BatchErr": func(src iter.Seq[int], opts ...cp.Option) iter.Seq2[[]int, error] {
+			return cpiter.BatchErr(infallible(src), 3, time.Second, opts...)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				test(t, func(src iter.Seq[int], opts ...cp.Option) {
+					got := slices.Collect(cpiter.Take(joined(batches(src, opts...)), 1))
+					assert.Equal(t, []pair[[]int, error]{good([]int{0})}, got)
+				})
+			})
+		})
+	}
+}
+
+func TestBatchAwaitsASlowSourceAndSkipsWhatItGives(t *testing.T) {
+	eachTimedBatch(t, func(t *testing.T, first func(iter.Seq[int], ...cp.Option)) {
+		var skipped []int
 		start := time.Now()
-		batches := cpiter.Take(cpiter.Batch(arrivals(0, 90), 3, time.Second), 1)
-		assert.Equal(t, [][]int{{0}}, slices.Collect(batches))
-		assert.Less(t, time.Since(start), 2*time.Second)
-		time.Sleep(time.Hour) // The source is told to stop at its next item.
+		first(arrivals(0, 4, 5), cp.OnSkip(func(i int) { skipped = append(skipped, i) }))
+		assert.Equal(t, 4*time.Second, time.Since(start))
+		assert.Equal(t, []int{4}, skipped)
+	})
+}
+
+func TestBatchLeavesAStuckSourceBehindAndSkipsWhatItGives(t *testing.T) {
+	eachTimedBatch(t, func(t *testing.T, first func(iter.Seq[int], ...cp.Option)) {
+		for want, opts := range map[time.Duration][]cp.Option{
+			6 * time.Second:  nil,
+			time.Second:      {cp.WithSourceWait(0)},
+			31 * time.Second: {cp.WithSourceWait(30 * time.Second)},
+			90 * time.Second: {cp.WithSourceWait(-1)},
+		} {
+			skipped, start := make(chan int, 1), time.Now()
+			first(arrivals(0, 90), append(opts, cp.OnSkip(func(i int) { skipped <- i }))...)
+			assert.Equal(t, want, time.Since(start))
+			assert.Equal(t, 90, <-skipped)
+		}
 	})
 }

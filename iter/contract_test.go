@@ -1,6 +1,7 @@
 package iter_test
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	cp "github.com/claypoole/claypoole"
 	cpiter "github.com/claypoole/claypoole/iter"
 )
 
@@ -28,12 +30,25 @@ func printed2[A, B any](seq iter.Seq2[A, B]) loop { return printed(joined(seq)) 
 // eachAdapter runs test for each function that makes a sequence of a sequence.
 func eachAdapter(t *testing.T, test func(t *testing.T, adapt func(iter.Seq[int]) loop)) {
 	type ints = iter.Seq[int]
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	adapters := map[string]func(ints) loop{
 		"Enumerate":  func(src ints) loop { return printed2(cpiter.Enumerate(src)) },
 		"Zip first":  func(src ints) loop { return printed2(cpiter.Zip(src, cpiter.Count())) },
 		"Zip second": func(src ints) loop { return printed2(cpiter.Zip(cpiter.Count(), src)) },
 		"Nest":       func(src ints) loop { return printed2(cpiter.Nest(src, cpiter.Range)) },
 		"Take":       func(src ints) loop { return printed(cpiter.Take(src, 6)) },
+		"TakeErr":    func(src ints) loop { return printed2(cpiter.TakeErr(infallible(src), 6)) },
+		"Map":        func(src ints) loop { return printed(cpiter.Map(src, isEven)) },
+		"MapErr":     func(src ints) loop { return printed2(cpiter.MapErr(infallible(src), halved)) },
+		"Until":      func(src ints) loop { return printed2(cpiter.Until(ctx, src)) },
+		"UntilErr":   func(src ints) loop { return printed2(cpiter.UntilErr(ctx, infallible(src))) },
+		"Generate": func(src ints) loop {
+			return printed2(cpiter.Generate(func(_ context.Context, yield func(int) bool) error {
+				src(yield)
+				return nil
+			}))
+		},
 		"Filter":     func(src ints) loop { return printed(cpiter.Filter(src, isEven)) },
 		"FilterErr":  func(src ints) loop { return printed2(cpiter.FilterErr(infallible(src), isEven)) },
 		"Flatten":    func(src ints) loop { return printed(cpiter.Flatten(cpiter.Batch(src, 2, 0))) },
@@ -150,27 +165,42 @@ func TestAdaptersAcceptASourceThatLocksItsThread(t *testing.T) {
 
 func TestMistakesPanicAtTheCall(t *testing.T) {
 	ints, fallible := cpiter.Range(3), infallible(cpiter.Range(3))
+	var noContext context.Context
 	for name, call := range map[string]func(){
-		"FromChan of nil":        func() { cpiter.FromChan[int](nil) },
-		"Lines of nil":           func() { cpiter.Lines(nil) },
-		"Enumerate of nil":       func() { cpiter.Enumerate[int](nil) },
-		"Zip of nil first":       func() { cpiter.Zip[int](nil, ints) },
-		"Zip of nil second":      func() { cpiter.Zip[int, int](ints, nil) },
-		"Nest of nil":            func() { cpiter.Nest(nil, cpiter.Range) },
-		"Nest with no inner":     func() { cpiter.Nest[int, int](ints, nil) },
-		"Take of nil":            func() { cpiter.Take[int](nil, 1) },
-		"Filter of nil":          func() { cpiter.Filter(nil, isEven) },
-		"Filter with no keep":    func() { cpiter.Filter(ints, nil) },
-		"FilterErr of nil":       func() { cpiter.FilterErr(nil, isEven) },
-		"FilterErr with no keep": func() { cpiter.FilterErr(fallible, nil) },
-		"Flatten of nil":         func() { cpiter.Flatten[int](nil) },
-		"FlattenErr of nil":      func() { cpiter.FlattenErr[int](nil) },
-		"Batch of nil":           func() { cpiter.Batch[int](nil, 1, 0) },
-		"Batch of size 0":        func() { cpiter.Batch(ints, 0, 0) },
-		"Batch of negative wait": func() { cpiter.Batch(ints, 1, -1) },
-		"BatchErr of nil":        func() { cpiter.BatchErr[int](nil, 1, 0) },
-		"BatchErr of size -1":    func() { cpiter.BatchErr(fallible, -1, 0) },
-		"Collect of nil":         func() { _, _ = cpiter.Collect[int](nil) },
+		"FromChan of nil":           func() { cpiter.FromChan[int](nil) },
+		"Lines of nil":              func() { cpiter.Lines(nil) },
+		"Enumerate of nil":          func() { cpiter.Enumerate[int](nil) },
+		"Zip of nil first":          func() { cpiter.Zip[int](nil, ints) },
+		"Zip of nil second":         func() { cpiter.Zip[int, int](ints, nil) },
+		"Nest of nil":               func() { cpiter.Nest(nil, cpiter.Range) },
+		"Nest with no inner":        func() { cpiter.Nest[int, int](ints, nil) },
+		"Take of nil":               func() { cpiter.Take[int](nil, 1) },
+		"Filter of nil":             func() { cpiter.Filter(nil, isEven) },
+		"Filter with no keep":       func() { cpiter.Filter(ints, nil) },
+		"FilterErr of nil":          func() { cpiter.FilterErr(nil, isEven) },
+		"FilterErr with no keep":    func() { cpiter.FilterErr(fallible, nil) },
+		"Flatten of nil":            func() { cpiter.Flatten[int](nil) },
+		"FlattenErr of nil":         func() { cpiter.FlattenErr[int](nil) },
+		"Batch of nil":              func() { cpiter.Batch[int](nil, 1, 0) },
+		"Batch of size 0":           func() { cpiter.Batch(ints, 0, 0) },
+		"Batch of negative wait":    func() { cpiter.Batch(ints, 1, -1) },
+		"BatchErr of nil":           func() { cpiter.BatchErr[int](nil, 1, 0) },
+		"BatchErr of size -1":       func() { cpiter.BatchErr(fallible, -1, 0) },
+		"Batch with a buffer":       func() { cpiter.Batch(ints, 1, 1, cp.WithBuffer(1)) },
+		"Batch with OnDiscard":      func() { cpiter.Batch(ints, 1, 1, cp.OnDiscard(func([]int) {})) },
+		"Batch with another OnSkip": func() { cpiter.Batch(ints, 1, 1, cp.OnSkip(func(string) {})) },
+		"BatchErr that continues":   func() { cpiter.BatchErr(fallible, 1, 1, cp.ContinueOnError()) },
+		"TakeErr of nil":            func() { cpiter.TakeErr[int](nil, 1) },
+		"Map of nil":                func() { cpiter.Map(nil, isEven) },
+		"Map with no f":             func() { cpiter.Map[int, int](ints, nil) },
+		"MapErr of nil":             func() { cpiter.MapErr(nil, halved) },
+		"MapErr with no f":          func() { cpiter.MapErr[int, int](fallible, nil) },
+		"Generate of nil":           func() { cpiter.Generate[int](nil) },
+		"Until of nil":              func() { cpiter.Until[int](context.Background(), nil) },
+		"Until with no context":     func() { cpiter.Until(noContext, ints) },
+		"UntilErr of nil":           func() { cpiter.UntilErr[int](context.Background(), nil) },
+		"UntilErr with no context":  func() { cpiter.UntilErr(noContext, fallible) },
+		"Collect of nil":            func() { _, _ = cpiter.Collect[int](nil) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer func() { assert.Regexp(t, "^claypoole: ", recover()) }()

@@ -116,3 +116,18 @@ func ExampleCollect() {
 	fmt.Println(iter.Collect(cp.PMapErr(context.Background(), cp.NewPool(2), parse, answers)))
 	// Output: [true false] strconv.ParseBool: parsing "maybe": invalid syntax
 }
+
+func ExampleMap() {
+	fmt.Println(slices.Collect(iter.Map(slices.Values([]string{"a", "b"}), strings.ToUpper)))
+	// Output: [A B]
+}
+
+func ExampleMapErr() {
+	fmt.Println(iter.Collect(iter.MapErr(iter.Lines(strings.NewReader("1\n2\nthree\n")), strconv.Atoi)))
+	// Output: [1 2] strconv.Atoi: parsing "three": invalid syntax
+}
+
+func ExampleTakeErr() {
+	fmt.Println(iter.Collect(iter.TakeErr(iter.Lines(strings.NewReader("a\nb\nc\n")), 2)))
+	// Output: [a b] <nil>
+}

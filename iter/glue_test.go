@@ -12,6 +12,14 @@ import (
 
 func isEven(i int) bool { return i%2 == 0 }
 
+// halved fails on an odd number.
+func halved(i int) (int, error) {
+	if !isEven(i) {
+		return 0, errBroken
+	}
+	return i / 2, nil
+}
+
 func TestEnumerate(t *testing.T) {
 	got := slices.Collect(joined(cpiter.Enumerate(slices.Values([]string{"a", "b"}))))
 	assert.Equal(t, []pair[int, string]{{0, "a"}, {1, "b"}}, got)
@@ -37,6 +45,41 @@ func TestTakeNeverPullsAnItemTooMany(t *testing.T) {
 		assert.Equal(t, want, slices.Collect(cpiter.Take(src.all, n)))
 		assert.Equal(t, len(want), src.pulled)
 	}
+}
+
+func TestTakeErrNeverPullsAnItemTooMany(t *testing.T) {
+	for n, want := range map[int][]int{-1: nil, 0: nil, 1: {0}, 3: {0, 1, 2}, 4: {0, 1, 2}} {
+		src := &counter{n: 3}
+		got, err := cpiter.Collect(cpiter.TakeErr(infallible(src.all), n))
+		assert.NoError(t, err)
+		assert.Equal(t, want, got)
+		assert.Equal(t, len(want), src.pulled)
+	}
+}
+
+func TestTakeErrPassesErrorsOnInTheirPlace(t *testing.T) {
+	got := cpiter.TakeErr(script(good(1), bad[int](), good(2)), 3)
+	assert.Equal(t, []pair[int, error]{good(1), bad[int](), good(2)}, slices.Collect(joined(got)))
+}
+
+func TestMapCallsItsFunctionOnlyForTheItemsThatAreRead(t *testing.T) {
+	var mapped []int
+	got := cpiter.Take(cpiter.Map(cpiter.Count(), func(i int) bool {
+		mapped = append(mapped, i)
+		return isEven(i)
+	}), 3)
+	assert.Equal(t, []bool{true, false, true}, slices.Collect(got))
+	assert.Equal(t, []int{0, 1, 2}, mapped)
+}
+
+func TestMapErrGivesItsOwnErrorsAndTheSourcesInTheirPlace(t *testing.T) {
+	var mapped []int
+	got := cpiter.MapErr(script(good(4), bad[int](), good(3), good(2)), func(i int) (int, error) {
+		mapped = append(mapped, i)
+		return halved(i)
+	})
+	assert.Equal(t, []pair[int, error]{good(2), bad[int](), bad[int](), good(1)}, slices.Collect(joined(got)))
+	assert.Equal(t, []int{4, 3, 2}, mapped)
 }
 
 func TestFilter(t *testing.T) {
