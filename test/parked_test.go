@@ -1,0 +1,123 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	cp "github.com/claypoole/claypoole"
+)
+
+// A parking keeps every item of a stage parked until the gate is closed, but
+// for one that may run.
+type parking func(gate <-chan struct{}) (work[int], []cp.Option)
+
+var parkings = map[string]parking{
+	"for a key": func(gate <-chan struct{}) (work[int], []cp.Option) {
+		return heldTask(gate), []cp.Option{cp.LimitBy(sameKey, 1)}
+	},
+	"in Blocking": func(gate <-chan struct{}) (work[int], []cp.Option) {
+		return parkedInBlocking(gate), nil
+	},
+}
+
+func parkedInBlocking(gate <-chan struct{}) work[int] {
+	return func(ctx context.Context, i int) (int, error) {
+		return i, cp.Blocking(ctx, func() error { <-gate; return nil })
+	}
+}
+
+func TestParkedItemsAreBoundedReadOrNot(t *testing.T) {
+	// Items that are in the buffer when the bound is reached may still park.
+	for name, c := range map[string]struct {
+		option      cp.Option
+		least, most int
+	}{
+		"small buffer":  {cp.WithBuffer(4), 4 + 1, 256 + 4},
+		"large buffer":  {cp.WithBuffer(40), 40 + 1, 8*40 + 40},
+		"no backlog":    {cp.WithBacklog(0), 1, 4},
+		"small backlog": {cp.WithBacklog(10), 10, 10 + 4},
+		"large backlog": {cp.WithBacklog(300), 300, 300 + 4},
+	} {
+		test := func(t *testing.T, s *trial, park parking, read bool) {
+			gate, n := make(chan struct{}), c.most+10
+			task, opts := park(gate)
+			results := s.start(s.newPool(2), s.items(n), task, append(opts, c.option)...)
+			var r *reading
+			if read {
+				r = beginReading(results, keepReading)
+			}
+			time.Sleep(time.Hour)
+			assert.GreaterOrEqual(t, s.pulled.count(), c.least)
+			assert.LessOrEqual(t, s.pulled.count(), c.most)
+			close(gate)
+			if !read {
+				r = readAll(results)
+			}
+			s.assertComplete(n, r)
+		}
+		t.Run(name+"/read", func(t *testing.T) {
+			eachShapedCase(t, parkings, runsAhead|hasFallibleSource, func(t *testing.T, s *trial, park parking) {
+				test(t, s, park, true)
+			})
+		})
+		t.Run(name+"/unread", func(t *testing.T) {
+			eachShapedCase(t, parkings, isEager|hasFallibleSource, func(t *testing.T, s *trial, park parking) {
+				test(t, s, park, false)
+			})
+		})
+	}
+}
+
+func TestParkedItemsCountAgainstAReadersBacklog(t *testing.T) {
+	const buffer, backlog, n = 4, 20, 100
+	eachShaped(t, isEager|isOrdered|takesSingles, func(t *testing.T, s *trial) {
+		// The even items park behind item 0. The odd ones finish, and wait for their turn.
+		gate := make(chan struct{})
+		r := s.begin(2, s.items(n), onItem(0, heldTask(gate), secondTask),
+			cp.LimitBy(keyModulo(2), 1), cp.WithBuffer(buffer), cp.WithBacklog(backlog))
+		time.Sleep(time.Hour)
+		assert.Equal(t, buffer+backlog, s.pulled.count())
+		close(gate)
+		s.assertComplete(n, r)
+	})
+}
+
+func TestParkedItemsKeepTheirPlaceInALazyStage(t *testing.T) {
+	const buffer = 3
+	eachShapedCase(t, parkings, isLazy|takesSingles, func(t *testing.T, s *trial, park parking) {
+		gate := make(chan struct{})
+		task, opts := park(gate)
+		r := s.begin(2, s.items(20), task, append(opts, cp.WithBuffer(buffer))...)
+		time.Sleep(time.Hour)
+		assert.Equal(t, 1+buffer, s.pulled.count())
+		close(gate)
+		s.assertComplete(20, r)
+	})
+}
+
+func TestParkedItemsOfASliceFormAreBounded(t *testing.T) {
+	const size, n = 2, 400
+	eachCase(t, shapedSlices, func(t *testing.T, form shapedSlice) {
+		gate := make(chan struct{})
+		var results []int
+		var starts journal[int]
+		call := startCall(func() (err error) {
+			results, err = form(t.Context(), cp.NewPool(size), n, func(ctx context.Context, i int) (int, error) {
+				starts.add(i)
+				return parkedInBlocking(gate)(ctx, i)
+			})
+			return err
+		})
+		started := starts.atRest()
+		assert.Greater(t, len(started), size)
+		assert.LessOrEqual(t, len(started), 256+size)
+		close(gate)
+		assert.NoError(t, call.wait())
+		assert.Equal(t, upTo(n), results)
+	})
+}
