@@ -18,7 +18,7 @@ var taskSizes = []time.Duration{10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 10
 
 // drawChart times an ordered map on a pool of 8 at each task size. It prints the
 // times, and draws the throughput. A peer's best setting stands for it.
-func drawChart(path string, rounds int) error {
+func drawChart(path string, set settings) error {
 	lines := []series{
 		{name: "claypoole", colour: "#0072b2"}, {name: "plain loop", colour: "#555555"},
 		{name: "rill", colour: "#d55e00"}, {name: "juniper", colour: "#009e73"}, {name: "conc", colour: "#cc79a7"},
@@ -30,15 +30,19 @@ func drawChart(path string, rounds int) error {
 	fmt.Printf("%s\n|%s\n", header, strings.Repeat("--:|", len(lines)+1))
 	for _, size := range taskSizes {
 		l := ints(busy(size))
-		r := l.pmapRow("", 8, int(150*time.Millisecond/(size+time.Microsecond)), 0)
+		r := l.orderedRace(8, int(50*time.Millisecond/(size+time.Microsecond)))
 		r.peers = append(r.peers, contender{"plain loop", l.plainLoop})
-		results := r.measure(rounds)
+		ours, peers, err := r.measure(set)
+		if err != nil {
+			return err
+		}
+		results := append(ours, peers...)
 		fmt.Printf("| %v |", size)
 		for i, s := range lines {
 			best := math.Inf(1)
 			for _, r := range results {
 				if strings.HasPrefix(r.name, s.name) {
-					best = min(best, r.nanos)
+					best = min(best, r.wall)
 				}
 			}
 			lines[i].rates = append(s.rates, 1e9/best)

@@ -4,5 +4,7 @@ package main
 
 import "time"
 
-// cpuTime is nil where the process's processor time is not measured.
-var cpuTime func() time.Duration
+// hasCPUTime is false where the lines in CPU time are left out.
+const hasCPUTime = false
+
+func cpuTime() time.Duration { return 0 }

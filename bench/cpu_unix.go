@@ -7,7 +7,9 @@ import (
 	"time"
 )
 
-// cpuTime returns the processor time that this process has used.
+const hasCPUTime = true
+
+// cpuTime returns the user and system time that this process has used.
 func cpuTime() time.Duration {
 	var use syscall.Rusage
 	check(syscall.Getrusage(syscall.RUSAGE_SELF, &use))

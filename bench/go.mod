@@ -7,10 +7,13 @@ replace github.com/claypoole/claypoole => ../
 require (
 	github.com/alitto/pond/v2 v2.7.1
 	github.com/bradenaw/juniper v0.15.3
+	github.com/bytedance/gopkg v0.2.0
 	github.com/destel/rill v0.9.0
+	github.com/go-pkgz/pool v0.9.0
 	github.com/panjf2000/ants/v2 v2.12.1
 	github.com/claypoole/claypoole v0.0.0-00010101000000-000000000000
 	github.com/sourcegraph/conc v0.3.0
+	github.com/stretchr/testify v1.12.1
 	golang.org/x/sync v0.25.0
 )
 

@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"iter"
-	"slices"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"time"
 
 	"github.com/destel/rill"
@@ -13,109 +16,73 @@ import (
 	cpiter "github.com/claypoole/claypoole/iter"
 )
 
-// moreRows are the rows that have no target but to be no slower than a peer.
+// moreRows vary the items, the tasks, the pool and the context. They have no targets.
 func moreRows() []row {
-	return slices.Concat(entryRows(10), entryRows(1_000_000), loadRows(), readAheadRows(), idleRows(), realRows())
-}
-
-// loadRows vary the items, the tasks, the pool and the machine.
-func loadRows() []row {
 	light := ints(trivial)
-	live := cancellable()
 	type wide [32]int
-	wides := load[wide, wide]{
-		source: generate(func(i int) wide { return wide{i} }),
-		task:   func(w wide) wide { w[31] = trivial(w[0]); return w },
-		digest: func(w wide) int { return w[31] },
-	}
-	pointers := load[*int, *int]{
-		source: generate(func(i int) *int { return &i }),
-		task:   func(p *int) *int { return p },
-		digest: func(p *int) int { return *p },
-	}
+	wides := numbered(
+		func(i int) wide { return wide{i} },
+		func(w wide) wide { w[31] = trivial(w[0]); return w },
+		func(w wide) int { return w[31] })
+	pointers := numbered(func(i int) *int { return &i }, func(p *int) *int { return p }, func(p *int) int { return *p })
 	rows := []row{
-		{name: "`PMapErr`, cancellable context", n: many, ours: light.orderedErr(live, 8), peers: light.orderedPeers(8, many)},
-		{name: "`Group`, cancellable context", n: many, ours: group(live, 8), peers: groupPeers(live, 8)},
-		futureRow(live, "`Submit` 1,000, cancellable context", 1000, 0),
-		wides.pmapRow("`PMap`, 256-byte items", 8, many, 0),
-		pointers.pmapRow("`PMap`, pointer items", 8, many, 0),
-		ints(deep).pmapRow("`PMap`, a task with a 32 KiB stack", 8, many/10, 0),
-		light.pmapRow("`PMap`, pool 1", 1, many, 0),
-		light.pmapRow("`PMap`, pool 3", 3, many, 0),
-		light.pmapRow("`PMap`, pool 1,000", 1000, many, 0),
-		{name: "`PMap`, `Unlimited` (peers 200)", n: many, ours: light.ordered(cp.PMap, cp.Unlimited), peers: light.orderedPeers(200, many)},
-		{name: "`PMap`, 10⁷ items", n: 10_000_000, ours: light.ordered(cp.PMap, 8)},
-		crowdRow(),
-		goRow("`Pool.Go`, 100 submitters", 100, 0),
+		cancellableRow("cancellable/pmaperr", func(ctx context.Context) race {
+			r := light.orderedRace(8, many)
+			r.ours = light.stageErr(ctx, cp.PMapErr, 8)
+			return r
+		}),
+		cancellableRow("cancellable/group", func(ctx context.Context) race { return groupRace(ctx, many) }),
+		cancellableRow("cancellable/submit-1000", func(ctx context.Context) race { return futureRace(ctx, 1000, many) }),
+		timed("pmap/256-byte-items", func() race { return wides.orderedRace(8, many) }),
+		timed("pmap/pointer-items", func() race { return pointers.orderedRace(8, many) }),
+		timed("pmap/32KiB-stack", func() race { return ints(deep).orderedRace(8, many/10) }),
+		timed("pmap/unlimited-peers-200", func() race {
+			r := light.orderedRace(200, many)
+			r.ours = light.stage(cp.PMap, cp.Unlimited)
+			return r
+		}),
+		// The callers share one pool. The peers cannot, and have 8 goroutines for each call.
+		timed("100-callers/pmap/call-of-10", func() race {
+			r := light.orderedRace(8, 10)
+			r.ours = light.stageOn(cp.NewPool(8))
+			r = r.wholeCalls().wrap(spread(100))
+			r.n = 5000
+			return r
+		}),
+		timed("100-callers/go", func() race { return goRace(many).wrap(spread(100)) }),
+		timed("idle/lone-item", loneItemRace),
+		timed("idle/8-sleepers", func() race {
+			r := ints(func(i int) int { time.Sleep(100 * time.Millisecond); return i }).orderedRace(8, 8)
+			r.want, r.showCPU, r.long = ints(same).plainLoop, true, true
+			return r
+		}),
+		httpRow("http/pool-32", 32),
 	}
-	for _, procs := range []int{1, 8} {
-		quick := light.pmapRow(fmt.Sprint("`PMap`, trivial, GOMAXPROCS ", procs), 8, many, 0)
-		slower := ints(busy(time.Microsecond)).pmapRow(fmt.Sprint("`PMap`, 1 µs, GOMAXPROCS ", procs), 8, many/2, 0)
-		quick.procs, slower.procs = procs, procs
-		rows = append(rows, quick, slower)
+	for _, size := range []int{1, 3, 1000} {
+		rows = append(rows, timed(fmt.Sprint("pmap/odd-sizes/pool-", size), func() race {
+			return light.orderedRaceOf(cp.PMap, size, many)
+		}))
 	}
 	return rows
 }
 
-// cancellable returns a context that could end, but does not.
-func cancellable() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	context.AfterFunc(ctx, cancel)
-	return ctx
+// cancellableRow gives a race a context that could end, but does not.
+func cancellableRow(name string, build func(context.Context) race) row {
+	return row{name, func(s settings) ([]line, error) {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		return timed(name, func() race { return build(ctx) }).measure(s)
+	}}
 }
 
-func generate[T any](item func(int) T) func(int) iter.Seq[T] {
-	return func(n int) iter.Seq[T] {
-		return func(yield func(T) bool) {
-			for i := range n {
-				if !yield(item(i)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// crowdRow has many goroutines make small calls. They share one pool; the peers,
-// which cannot share, have 8 goroutines for each call.
-func crowdRow() row {
-	l, pool := ints(trivial), cp.NewPool(8)
-	crowd := func(j job) job { return spread(100, calls(10, j)) }
-	return row{
-		name: "100 goroutines, calls of 10 on one pool", n: 20_000,
-		ours:  crowd(func(n int) int { return l.sum(cp.PMap(pool, l.task, l.source(n))) }),
-		peers: each(l.orderedPeers(8, 10), crowd),
-	}
-}
-
-// readAheadRows compare like with like: neither side, or both, reading far ahead.
-func readAheadRows() (rows []row) {
-	light := ints(trivial)
-	unbuffered := func(peers []contender) []contender {
-		return slices.DeleteFunc(peers, func(c contender) bool { return c.name == bufferedRill })
-	}
-	for _, size := range []int{2, 8, 64} {
-		rows = append(rows, row{
-			name: fmt.Sprintf("`PDoseq`, pool %d, peers unbuffered", size), n: many,
-			ours: doseq(size), peers: unbuffered(forEachPeers(size)),
-		})
-	}
-	return append(rows,
-		row{name: "`PDoseq`, pool 2, `WithBuffer(1024)`", n: many, ours: doseq(2, cp.WithBuffer(1024)), peers: forEachPeers(2)},
-		row{name: "`UPMap`, pool 2, peers unbuffered", n: many, ours: light.unordered(cp.UPMap, 2), peers: unbuffered(light.unorderedPeers(2))},
-		row{name: "`UPMap`, pool 2, `WithBuffer(1024)`", n: many, ours: light.unordered(cp.UPMap, 2, cp.WithBuffer(1024)), peers: light.unorderedPeers(2)},
-	)
-}
-
-// idleRows time a stage that has next to nothing to do.
-func idleRows() []row {
-	// lone sends each item only once it has the result of the one before.
-	lone := func(results func(in <-chan int) iter.Seq[int]) job {
+// loneItemRace sends each item only once it has the result of the one before.
+func loneItemRace() race {
+	lone := func(results func(in <-chan int) iter.Seq2[int, error]) job {
 		return func(n int) (sum int) {
 			in, sent := make(chan int, 1), 1
 			in <- 0
-			for r := range results(in) {
-				if sum += r; sent == n {
+			for r, err := range results(in) {
+				if sum = inOrder(sum, must(r, err)); sent == n {
 					close(in)
 				} else {
 					in <- sent
@@ -125,19 +92,36 @@ func idleRows() []row {
 			return sum
 		}
 	}
-	asleep := ints(func(i int) int { time.Sleep(200 * time.Millisecond); return i })
-	sleepers := asleep.pmapRow("CPU time for a call of 8 tasks that sleep 200 ms", 8, 8, 0)
-	sleepers = wholeCalls(sleepers, 1)
-	sleepers.cost = cpuTime
-	return []row{{
-		name: "A lone item to its result, idle stage", n: many / 10,
-		ours: lone(func(in <-chan int) iter.Seq[int] { return cp.PMap(cp.NewPool(8), trivial, cpiter.FromChan(in)) }),
-		peers: []contender{{"rill", lone(func(in <-chan int) iter.Seq[int] {
-			return func(yield func(int) bool) {
-				for r := range rill.OrderedMap(rill.FromChan(in, nil), 8, ints(trivial).fallible) {
-					yield(r.Value)
-				}
-			}
+	return race{
+		n: many / 10, want: ints(trivial).plainLoop,
+		ours: lone(func(in <-chan int) iter.Seq2[int, error] {
+			return cp.PMapErr(context.Background(), cp.NewPool(8), withContext(trivial), cpiter.FromChan(in))
+		}),
+		peers: []contender{{"rill", lone(func(in <-chan int) iter.Seq2[int, error] {
+			return rill.ToSeq2(rill.OrderedMap(rill.FromChan(in, nil), 8, withError(trivial)))
 		})}},
-	}, sleepers}
+	}
+}
+
+// httpRow fetches pages with log-normal latencies from a server in this process.
+func httpRow(name string, size int) row {
+	page := func(i int) []byte { return fmt.Appendln(nil, "page", i) }
+	digest := func(b []byte) int { return appendOutput(0, b) }
+	return row{name, func(s settings) ([]line, error) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			i := must(strconv.Atoi(r.URL.RawQuery))
+			time.Sleep(latency(i, 2*time.Millisecond))
+			must(w.Write(page(i)))
+		}))
+		defer server.Close()
+		client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: size}}
+		r := numbered(same, func(i int) []byte {
+			resp, err := client.Get(fmt.Sprint(server.URL, "?", i))
+			check(err)
+			defer resp.Body.Close()
+			return must(io.ReadAll(resp.Body))
+		}, digest).orderedRace(size, 2000)
+		r.want, r.long = numbered(same, page, digest).plainLoop, true
+		return timed(name, func() race { return r }).measure(s)
+	}}
 }
