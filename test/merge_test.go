@@ -239,7 +239,6 @@ func TestMergeRaisesASourcesPanicAndStopsTheOthers(t *testing.T) {
 		}
 		r := readAll(merge([]iter.Seq[int]{crashing, cpiter.FromChan(make(chan int))}))
 		assert.Equal(t, []int{1}, r.values.all())
-		require.IsType(t, &cp.PanicError{}, r.panicked)
-		assert.ErrorIs(t, r.failure(), errSource)
+		assert.Same(t, errSource, r.panicked, "as from a plain loop")
 	})
 }

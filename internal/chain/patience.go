@@ -81,7 +81,10 @@ func (s *Stop) setInUser(in bool) (was bool) {
 
 // Excuse adds (1) or removes (-1) a reason why the source is not stuck.
 func (s *Stop) Excuse(change int) {
-	if s.patience != nil {
+	for s != nil && s.patience == nil {
+		s = s.around
+	}
+	if s != nil {
 		s.patience.review(change)
 	}
 }

@@ -23,6 +23,7 @@ type Stop struct {
 	scope    *taskctx.Scope // its end counts as a firing, before the owner has heard of it
 	patience *Patience      // nil if nobody can give up on the loop
 	pool     *slots.Pool    // handles the source's panics; nil unless a stage reads it
+	around   *Stop          // of the user's source that the loop is in, if it has no patience
 
 	fired  atomic.Bool
 	firing sync.Once

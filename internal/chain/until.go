@@ -10,7 +10,8 @@ import (
 // Until returns s, stopped by the end of ctx and followed by its cause.
 func (s Seq[T]) Until(ctx context.Context) Seq[T] {
 	return Seq[T]{Traits: s.Traits, Run: func(outer *Stop, yield func(T, error) bool, skip func(T)) {
-		scope, stop := new(taskctx.Scope), new(Stop)
+		here := Here()
+		scope, stop := new(taskctx.Scope), &Stop{around: here.Stop}
 		scope.Init(ctx)
 		stop.InitWithin(scope, outer)
 		watch := scope.Watch(func() { stop.Fire(scope.Cause()) })
@@ -18,7 +19,6 @@ func (s Seq[T]) Until(ctx context.Context) Seq[T] {
 		defer watch.Stop()
 		defer stop.Follow(outer).Close()
 
-		here := Here()
 		frame := &Frame{Stop: stop, Works: here.Works}
 		frame.Body = func() {
 			s.runToCause(stop, func(v T, err error) bool {

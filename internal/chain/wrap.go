@@ -3,12 +3,13 @@ package chain
 import (
 	"iter"
 	"reflect"
+	"runtime"
 
 	"github.com/claypoole/claypoole/internal/fault"
 )
 
-// Each kind of public sequence is made by one function, so all that have one type share a
-// code pointer, and can be told from a user's without being called. Given a nil yield, they
+// Each kind of public sequence is made by one function literal, so it can be told from a
+// user's without being called. Given a nil yield, they
 // panic with their inner form: an iterator has no other way to answer.
 
 // Plain returns s as a sequence with no error result. An error is raised as a panic.
@@ -79,7 +80,7 @@ func fallible[T any](s Seq[T]) iter.Seq2[T, error] {
 // From returns the inner form of src. name is the argument's, for the panic if it is nil.
 func From[T any](name string, src iter.Seq[T]) Seq[T] {
 	fault.NotNil(name, src == nil)
-	if sameCode(src, Plain(Seq[T]{})) {
+	if placeOf(src) == plainPlace {
 		return unwrap[T](func() { src(nil) })
 	}
 	return foreign(func(stop *Stop, yield func(T, error) bool) {
@@ -94,7 +95,7 @@ func From[T any](name string, src iter.Seq[T]) Seq[T] {
 // FromErr is From for a sequence that can fail.
 func FromErr[T any](name string, src iter.Seq2[T, error]) Seq[T] {
 	fault.NotNil(name, src == nil)
-	if sameCode(src, fallible(Seq[T]{})) {
+	if placeOf(src) == falliblePlace {
 		return unwrap[T](func() { src(nil) })
 	}
 	return foreign(func(stop *Stop, yield func(T, error) bool) {
@@ -109,7 +110,7 @@ func FromErr[T any](name string, src iter.Seq2[T, error]) Seq[T] {
 // FromPairs is From for a sequence of pairs.
 func FromPairs[A, B any](name string, src iter.Seq2[A, B]) Seq[Pair[A, B]] {
 	fault.NotNil(name, src == nil)
-	if sameCode(src, Pairs(Seq[Pair[A, B]]{})) {
+	if placeOf(src) == pairsPlace {
 		return unwrap[Pair[A, B]](func() { src(nil) })
 	}
 	return From(name, func(yield func(Pair[A, B]) bool) {
@@ -148,8 +149,25 @@ func foreign[T any](loop func(*Stop, func(T, error) bool)) Seq[T] {
 	}}
 }
 
-func sameCode[F any](f, g F) bool {
-	return reflect.ValueOf(f).Pointer() == reflect.ValueOf(g).Pointer()
+// A place is where a function is written. Its code pointer would not do: the compiler may
+// instantiate a generic function more than once for one type.
+type place struct {
+	file string
+	line int
+}
+
+var (
+	plainPlace    = placeOf(Plain(Seq[int]{}))
+	pairsPlace    = placeOf(Pairs(Seq[Pair[int, int]]{}))
+	falliblePlace = placeOf(fallible(Seq[int]{}))
+)
+
+func placeOf[F any](f F) (p place) {
+	pc := reflect.ValueOf(f).Pointer()
+	if fn := runtime.FuncForPC(pc); fn != nil {
+		p.file, p.line = fn.FileLine(pc)
+	}
+	return p
 }
 
 func unwrap[T any](ask func()) (s Seq[T]) {

@@ -27,7 +27,10 @@ func Count(n int) int64 { return min(int64(n), 1<<56) }
 func Most(buffer int64) int64 { return max(256, 8*buffer) }
 
 // A Gauge estimates the size of an item. Its zero value is ready, and its owner guards it.
-type Gauge struct{ older, newer reading }
+type Gauge struct {
+	older, newer reading
+	sample       [1]metrics.Sample // would be allocated for each reading otherwise
+}
 
 type reading struct {
 	items int64
@@ -38,9 +41,9 @@ type reading struct {
 // and how many of those are still held. The first call only takes a baseline. A call
 // costs about half a microsecond.
 func (g *Gauge) Fit(made, held int64) int64 {
-	sample := [1]metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample[:])
-	now := reading{made, sample[0].Value.Uint64()}
+	g.sample[0].Name = "/gc/heap/allocs:bytes"
+	metrics.Read(g.sample[:])
+	now := reading{made, g.sample[0].Value.Uint64()}
 	if g.newer.bytes == 0 {
 		g.older, g.newer = now, now
 	}

@@ -7,11 +7,11 @@ import (
 )
 
 // A budget bounds the cost of the items that are admitted and not yet handled. The stage's
-// lock guards all but released. The sums may wrap, since only their difference is used.
+// lock guards all but the atomics. The sums may wrap, since only their difference is used.
 type budget struct {
-	limit    int64
-	charged  int64
-	released atomic.Int64 // a part of the reader's progress
+	limit             int64
+	charged, admitted int64
+	released, handled atomic.Int64 // a part of the reader's progress
 
 	outside bool // the driver holds an item that does not fit yet
 	wanted  int64
@@ -32,14 +32,15 @@ func checkedCost(cost int64) int64 {
 }
 
 func (b *budget) holdup() hold {
-	held := b.charged - b.released.Load()
-	return holdIf(held != 0 && b.wanted > b.limit-held, byReader)
+	alone := b.admitted == b.handled.Load()
+	return holdIf(!alone && b.wanted > b.limit-(b.charged-b.released.Load()), byReader)
 }
 
-// release ends the charge for an item. It needs no lock, and b may be nil if the cost is 0.
+// release ends the charge for an item. It needs no lock, and b may be nil.
 func (b *budget) release(cost int64) {
-	if cost != 0 {
+	if b != nil {
 		b.released.Add(cost)
+		b.handled.Add(1)
 	}
 }
 
@@ -52,4 +53,5 @@ func (s *stage[T, R]) charge(cost int64) {
 	}
 	b.outside = false
 	b.charged += cost
+	b.admitted++
 }

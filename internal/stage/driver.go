@@ -55,7 +55,7 @@ func (s *stage[T, R]) admit(v T, err error) {
 	}
 	it, atOnce := item[T]{value: v}, false
 	if s.gate != nil || s.budget != nil {
-		atOnce = s.appraise(&it)
+		it, atOnce = s.appraise(v)
 	}
 	s.mu.Lock()
 	if s.budget != nil {
@@ -81,10 +81,10 @@ func (s *stage[T, R]) admit(v T, err error) {
 
 // appraise calls the options' functions with an item. If one panics, the stage fails there,
 // and the source is refused rather than unwound.
-func (s *stage[T, R]) appraise(it *item[T]) (startsAtOnce bool) {
-	if s.stop.Fired() {
+func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
+	if it.value = v; s.stop.Fired() {
 		s.job.Poll()
-		return false
+		return it, false
 	}
 	returned := false
 	defer func() {
@@ -96,7 +96,7 @@ func (s *stage[T, R]) appraise(it *item[T]) (startsAtOnce bool) {
 			s.mu.Lock()
 			defer s.unlock()
 			if s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked}); recovered == nil {
-				s.skip(it.value) // admit will not go on
+				s.skip(v) // admit will not go on
 			}
 		})
 	}()
@@ -104,10 +104,10 @@ func (s *stage[T, R]) appraise(it *item[T]) (startsAtOnce bool) {
 		it.cost = checkedCost(s.cost(it.value))
 	}
 	if s.gate != nil {
-		startsAtOnce = s.appraiseForGate(it)
+		startsAtOnce = s.appraiseForGate(&it)
 	}
 	returned = true
-	return startsAtOnce
+	return it, startsAtOnce
 }
 
 // admitError is admit for an error of the source.

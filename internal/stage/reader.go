@@ -27,19 +27,21 @@ type reader[T, R any] struct {
 	listener *chain.Listener
 	wait     slots.Wait
 	bell     chain.Bell
+	source   *chain.Stop // of the source that the loop is in, if any
 	excuse   *excuse
 
 	// These belong to the reader's goroutine.
 	batch   []result[R]
 	next    int   // in batch
 	taken   int64 // results that have left the batch
-	charged int64 // the cost of the result that the loop has
+	cost    int64 // of the result that the loop has
+	charged bool  // the budget has not been told that it is handled
 	ended   bool
 }
 
 // read begins the loop of the goroutine at here.
 func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
-	r := &reader[T, R]{stage: s, stop: stop, bell: chain.NewBell()}
+	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, bell: chain.NewBell()}
 	s.mu.Lock()
 	if s.reader != nil {
 		s.mu.Unlock()
@@ -71,9 +73,11 @@ func (r *reader[T, R]) obey() {
 func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ error) {
 	s := r.stage
 	for !r.ended {
-		if s.lazy || r.charged != 0 {
-			s.budget.release(r.charged)
-			r.charged = 0
+		if r.charged {
+			s.budget.release(r.cost)
+		}
+		if r.charged || s.lazy {
+			r.charged = false
 			r.report()
 		}
 		switch {
@@ -82,7 +86,7 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 		case r.next < len(r.batch):
 			next := &r.batch[r.next]
 			value, err, state := next.value, next.err, next.state
-			r.charged, *next = next.cost, result[R]{}
+			r.cost, r.charged, *next = next.cost, next.charged, result[R]{}
 			r.next++
 			if r.taken++; !s.lazy {
 				r.report()
@@ -207,6 +211,11 @@ func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 // Close implements chain.Cursor.
 func (r *reader[T, R]) Close(unwinding bool) {
 	s := r.stage
+	if r.source != nil && (s.halted.Load() || r.stop.Fired()) {
+		// A source is not stuck while it waits for a stage that a stop has reached.
+		r.source.Excuse(1)
+		defer r.source.Excuse(-1)
+	}
 	s.mu.Lock()
 	if !s.isOver() || s.results.Len() > 0 || r.next < len(r.batch) || s.failure.err != nil {
 		s.mu.Unlock()

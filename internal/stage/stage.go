@@ -85,11 +85,12 @@ type item[T any] struct {
 
 // A result is what became of an item.
 type result[R any] struct {
-	value R
-	err   error
-	ctx   *taskctx.Context // its task's
-	cost  int64
-	state resultState
+	value   R
+	err     error
+	ctx     *taskctx.Context // its task's
+	cost    int64
+	charged bool // to a budget, which an error of the source is not
+	state   resultState
 }
 
 type resultState uint8

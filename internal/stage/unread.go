@@ -51,8 +51,9 @@ func (s *stage[T, R]) pileUp() {
 	}
 	for s.abandoned && s.hasResult() {
 		r := s.popResult()
-		s.reportDiscard(&r)
-		s.budget.release(r.cost)
+		if s.reportDiscard(&r); r.charged {
+			s.budget.release(r.cost)
+		}
 		s.progress.Add(1)
 	}
 }

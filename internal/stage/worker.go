@@ -114,7 +114,7 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 	} else {
 		s.counts.Failed++
 	}
-	if r.cost = it.cost; s.Fallible != nil {
+	if r.cost, r.charged = it.cost, s.budget != nil; s.Fallible != nil {
 		s.seats.all[w.seat].ctx = nil
 	}
 	switch {

@@ -39,7 +39,11 @@ func (g *Group[R]) Context() context.Context { return &g.ctx }
 // Go adds a task to g. With wait set it waits for room, and a refusal fails the group.
 func Go[R any, F Func[R]](g *Group[R], task F, wait bool) error {
 	fault.NotNil("the task", task == nil)
-	return g.job.Submit(task, wait)
+	err := g.job.Submit(task, wait)
+	if err != nil && wait {
+		g.Abort(err) // whoever refused it may not have come to this yet
+	}
+	return err
 }
 
 // Serve implements slots.Work.
