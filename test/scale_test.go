@@ -126,10 +126,13 @@ var scaleShapes = map[string]scaleShape{
 // calls arrive once, and hold returns when all have.
 func waitingTogether(p *cp.Pool, n int, task func(arrive, hold func()) bool) int {
 	var right atomic.Int64
-	var arrived sync.WaitGroup
+	var started, arrived sync.WaitGroup
+	started.Add(n)
 	arrived.Add(n)
 	for range n {
 		_ = p.Go(func() {
+			started.Done()
+			started.Wait() // or the work of one could take the slot of another
 			if task(arrived.Done, arrived.Wait) {
 				right.Add(1)
 			}

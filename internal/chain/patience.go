@@ -60,7 +60,8 @@ func (s *Stop) Enter() { s.setInUser(true) }
 // does not enter again, so its clean-up is awaited without limit.
 func (s *Stop) Leave() { s.setInUser(false) }
 
-func (s *Stop) enterUnlessFired() bool {
+// EnterUnlessFired reports whether the source may go on, and if so is Enter.
+func (s *Stop) EnterUnlessFired() bool {
 	if s.Fired() {
 		return false
 	}

@@ -83,9 +83,9 @@ func From[T any](name string, src iter.Seq[T]) Seq[T] {
 	if placeOf(src) == plainPlace {
 		return unwrap[T](func() { src(nil) })
 	}
-	return foreign(func(stop *Stop, yield func(T, error) bool) {
+	return foreign(func(yield func(T, error) bool) {
 		for v := range src {
-			if stop.Leave(); !yield(v, nil) || !stop.enterUnlessFired() {
+			if !yield(v, nil) {
 				return
 			}
 		}
@@ -98,9 +98,9 @@ func FromErr[T any](name string, src iter.Seq2[T, error]) Seq[T] {
 	if placeOf(src) == falliblePlace {
 		return unwrap[T](func() { src(nil) })
 	}
-	return foreign(func(stop *Stop, yield func(T, error) bool) {
+	return foreign(func(yield func(T, error) bool) {
 		for v, err := range src {
-			if stop.Leave(); !yield(v, err) || !stop.enterUnlessFired() {
+			if !yield(v, err) {
 				return
 			}
 		}
@@ -140,12 +140,18 @@ func FromEither[T any, S Source[T]](name string, src S) Seq[T] {
 
 // foreign returns the inner form of a user's iterator, which loop ranges over. It is not
 // called at all once the stop has fired.
-func foreign[T any](loop func(*Stop, func(T, error) bool)) Seq[T] {
-	return Seq[T]{Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) {
-		if stop.enterUnlessFired() {
+func foreign[T any](loop func(func(T, error) bool)) Seq[T] {
+	bare := func(stop *Stop, yield func(T, error) bool, _ func(T)) {
+		if stop.EnterUnlessFired() {
 			defer stop.Leave()
-			loop(stop, yield)
+			loop(yield)
 		}
+	}
+	return Seq[T]{Bare: bare, Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) {
+		bare(stop, func(v T, err error) bool {
+			stop.Leave()
+			return yield(v, err) && stop.EnterUnlessFired()
+		}, nil)
 	}}
 }
 

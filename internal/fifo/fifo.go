@@ -11,6 +11,7 @@ const (
 type Queue[T any] struct {
 	ring      []T // its length is 0 or a power of two
 	head, len int
+	lent      bool // the free end, so the ring must stay
 }
 
 // In returns an empty queue that allocates nothing until it holds two values.
@@ -25,7 +26,7 @@ func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 
 // Extend appends a zero value, and returns it as At would.
 func (q *Queue[T]) Extend() *T {
-	if q.len == len(q.ring) {
+	if q.lent = false; q.len == len(q.ring) {
 		q.resize(max(smallest, 2*q.len))
 	}
 	q.len++
@@ -39,19 +40,62 @@ func (q *Queue[T]) Push(v T) { *q.Extend() = v }
 func (q *Queue[T]) Pop() (v T) {
 	first := &q.ring[q.head]
 	v, *first = *first, v
-	q.head = (q.head + 1) & (len(q.ring) - 1)
-	if q.len--; len(q.ring) > kept && q.len < len(q.ring)/8 {
-		q.resize(len(q.ring) / 2)
-	}
+	q.advance(1)
 	return v
 }
 
-// PopBack removes and returns the last value. There must be one.
-func (q *Queue[T]) PopBack() (v T) {
-	q.len--
-	last := q.At(q.len)
-	v, *last = *last, v
-	return v
+// Drop removes the first n values.
+func (q *Queue[T]) Drop(n int) {
+	front := q.ring[q.head:min(q.head+n, len(q.ring))]
+	clear(front)
+	clear(q.ring[:n-len(front)])
+	q.advance(n)
+}
+
+// Front returns the first values, as many as lie side by side. It is valid as At is.
+func (q *Queue[T]) Front() []T { return q.ring[q.head:min(q.head+q.len, len(q.ring))] }
+
+func (q *Queue[T]) advance(n int) {
+	q.head, q.len = (q.head+n)&(len(q.ring)-1), q.len-n
+	if len(q.ring) > kept && q.len < len(q.ring)/8 && !q.lent {
+		q.resize(len(q.ring) / 2)
+	}
+}
+
+// Grow appends n zero values.
+func (q *Queue[T]) Grow(n int) {
+	for q.len+n > len(q.ring) {
+		q.resize(max(smallest, 2*len(q.ring)))
+	}
+	q.len += n
+}
+
+// An End is the free places behind a queue's values.
+type End[T any] struct {
+	ring  []T
+	start int
+	Len   int
+}
+
+// At returns the place that has i places before it.
+func (e *End[T]) At(i int) *T { return &e.ring[(e.start+i)&(len(e.ring)-1)] }
+
+// Lend returns the free places, for another goroutine to fill while values leave the front.
+// They stay valid until the next Extend or Push.
+func (q *Queue[T]) Lend() End[T] {
+	q.lent = true
+	return End[T]{q.ring, q.head + q.len, len(q.ring) - q.len}
+}
+
+// Commit appends the next n of the lent places.
+func (q *Queue[T]) Commit(n int) { q.len += n }
+
+// Truncate removes all but the first n values.
+func (q *Queue[T]) Truncate(n int) {
+	var zero T
+	for ; q.len > n; q.len-- {
+		*q.At(q.len - 1) = zero
+	}
 }
 
 func (q *Queue[T]) resize(size int) {

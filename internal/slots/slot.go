@@ -17,6 +17,7 @@ type Slot struct {
 	inline  bool    // the goroutine is that of a caller who waits
 	outer   *Agent  // a serial task's caller
 	nest    *lender // the running task, once it has used the library
+	spare   bool    // see IsSpare
 	seen    uint64  // the tree's disturbances when it was last allowed to stay
 
 	// The tree's lock guards these.
@@ -171,6 +172,10 @@ func (s *Slot) Undisturbed() bool {
 	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
+// IsSpare reports whether a stream may leave the slot unused for a moment: it is not borrowed,
+// and the pool had another free when it was last looked at.
+func (s *Slot) IsSpare() bool { return s != nil && s.spare && s.Undisturbed() }
+
 // Keep is called by a stream between two tasks. It reports false if the stream must give
 // the slot up: other work waits for one, or a pool is paused or over its size.
 func (s *Slot) Keep() bool {
@@ -190,6 +195,7 @@ func (s *Slot) Keep() bool {
 
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
+	s.spare = keep && s.lenders == nil && s.job.pool.room() > 0
 	if s.seen = s.job.pool.disturbances.Load(); !keep {
 		s.seen--
 	}

@@ -12,6 +12,7 @@ type window struct {
 	seen   int64 // the reader's progress, when it was last needed
 
 	memory  headroom.Gauge
+	weighed bool
 	cleared int64 // items before this one may be pulled without a look at the memory
 	fit     int64 // if above 0, no more than this many may pile up
 }
@@ -41,9 +42,10 @@ func (s *stage[T, R]) bufferSize() int64 {
 
 // Resized implements slots.Stream.
 func (s *stage[T, R]) Resized() {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.buffer = s.bufferSize()
+	s.distrustCredit()
 }
 
 // ahead reports whether at least n pulled items are undelivered.
@@ -74,6 +76,29 @@ func (s *stage[T, R]) holdup() hold {
 	return holdIf(s.Form != Effects && s.ahead(s.buffer+s.givenBacklog), byReader)
 }
 
+// backlog returns the backlog that holds whatever the reader is doing.
+func (s *stage[T, R]) backlog() int64 {
+	if s.givenBacklog != byDefault {
+		return s.givenBacklog
+	}
+	return min(s.buffer+s.pace.earned, headroom.Most(s.buffer))
+}
+
+// room returns a number of pulls for which holdup is sure to return free, if none is parked.
+func (s *stage[T, R]) room() int64 {
+	places, undelivered := s.buffer-s.unfinished, s.pulled-s.progress.Load()
+	switch {
+	case s.lazy:
+		return s.buffer + 1 - undelivered
+	case s.Form == Effects || !s.isRead && s.givenBacklog == byDefault:
+		return places
+	}
+	return min(places, s.buffer+s.backlog()-undelivered)
+}
+
+// isUnderWay reports whether the stream is past its start, where it takes its first look at the memory.
+func (s *stage[T, R]) isUnderWay() bool { return s.pulled > min(s.buffer+s.buffer/2, 1024) }
+
 func holdIf(held bool, why hold) hold {
 	if held {
 		return why
@@ -91,7 +116,7 @@ func (s *stage[T, R]) defaultHoldup() hold {
 			return free
 		}
 		return s.memoryHoldup(s.parked, byParked)
-	case !s.ahead(s.buffer + min(s.buffer+s.pace.earned, most)):
+	case !s.ahead(s.buffer + s.backlog()):
 		return free
 	case s.awaits != aResult || s.ahead(s.buffer+most):
 		return byReader
@@ -127,7 +152,8 @@ func (s *stage[T, R]) driverMayGo() bool {
 
 // awaitRoom releases the lock until the driver may go on.
 func (s *stage[T, R]) awaitRoom() {
-	if s.pulled == s.buffer+s.buffer/2+1 && !s.lazy && s.Form != Effects {
+	if !s.weighed && !s.lazy && s.Form != Effects && s.isUnderWay() {
+		s.weighed = true
 		s.weigh() // a baseline, so that large results are known before the backlog first grows
 	}
 	for {
@@ -157,6 +183,6 @@ func (s *stage[T, R]) weigh() (fit, piled int64) {
 		piled = pulled - s.progress.Load()
 	}
 	s.unlock()
-	defer s.mu.Lock()
+	defer s.lock()
 	return s.memory.Fit(pulled, piled), piled
 }

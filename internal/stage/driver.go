@@ -13,13 +13,32 @@ const (
 
 // drive is the life of the driver.
 func (s *stage[T, R]) drive() {
+	bare := s.Source.Bare
+	if bare != nil {
+		s.Source.Run = bare
+	}
 	s.pull(func(v T, err error) bool {
-		s.admit(v, err)
-		s.awaitRoom()
-		wanted := s.cutoff == noCutoff
-		s.unlock()
-		return wanted
+		offered := err == nil && s.intake.offer(v)
+		return offered && !s.intake.alert.Load() || s.yield(v, err, offered, bare != nil)
 	}, nil)
+}
+
+// yield is the source's yield for an item that needs the lock.
+func (s *stage[T, R]) yield(v T, err error, offered, bare bool) (wanted bool) {
+	if bare {
+		s.stop.Leave()
+	}
+	if offered {
+		s.lock()
+	} else {
+		s.admit(v, err)
+	}
+	s.intake.credit = 0
+	s.awaitRoom()
+	s.openIntake()
+	wanted = s.cutoff == noCutoff
+	s.unlock()
+	return wanted && (!bare || s.stop.EnterUnlessFired())
 }
 
 // pull ranges over the source. A panic is the source's, unless *inLoopBody is set.
@@ -40,7 +59,7 @@ func (s *stage[T, R]) pull(yield func(T, error) bool, inLoopBody *bool) {
 
 // sourceEnded records that the driver is gone, with a panic if p is set.
 func (s *stage[T, R]) sourceEnded(p error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	if s.driver = gone; p != nil {
 		s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked})
@@ -57,7 +76,7 @@ func (s *stage[T, R]) admit(v T, err error) {
 	if s.gate != nil || s.budget != nil {
 		it, atOnce = s.appraise(v)
 	}
-	s.mu.Lock()
+	s.lock()
 	if s.budget != nil {
 		s.charge(it.cost)
 	}
@@ -66,16 +85,20 @@ func (s *stage[T, R]) admit(v T, err error) {
 		return
 	}
 	it.index = s.pulled
-	s.pulled++
-	s.unfinished++
-	s.counts.Submitted++
-	if s.Form == Ordered {
-		s.results.Extend()
-	}
-	if s.gate != nil {
+	if s.count(1); s.gate != nil {
 		s.enterGate(it, atOnce)
 	} else {
 		s.waiting.Push(it)
+	}
+}
+
+// count books n items as pulled.
+func (s *stage[T, R]) count(n int64) {
+	s.pulled += n
+	s.unfinished += n
+	s.counts.Submitted += uint64(n)
+	if s.Form == Ordered {
+		s.results.Grow(int(n))
 	}
 }
 
@@ -93,7 +116,7 @@ func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
 		}
 		recovered := recover()
 		s.Pool.Catch(recovered, func(p error) {
-			s.mu.Lock()
+			s.lock()
 			defer s.unlock()
 			if s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked}); recovered == nil {
 				s.skip(v) // admit will not go on
@@ -115,7 +138,7 @@ func (s *stage[T, R]) admitError(err error) {
 	if s.job.Doomed() {
 		s.job.Poll() // err may be only an echo of the caller's context
 	}
-	s.mu.Lock()
+	s.lock()
 	failure := result[R]{err: err, state: ready}
 	switch {
 	case s.cutoff != noCutoff:
@@ -142,5 +165,5 @@ func (s *stage[T, R]) sleep() {
 	s.driver = asleep
 	s.unlock()
 	<-s.bell
-	s.mu.Lock()
+	s.lock()
 }

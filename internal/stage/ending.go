@@ -55,7 +55,7 @@ func (s *stage[T, R]) failAt(index, cutoff int64, failure result[R]) {
 
 // Abort implements slots.Work. It halts the stage.
 func (s *stage[T, R]) Abort(cause error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.halt(cause)
 }
@@ -75,16 +75,18 @@ func (s *stage[T, R]) halt(cause error) {
 
 // cut gives up on the items from cutoff on.
 func (s *stage[T, R]) cut(cutoff int64, cause error) {
+	s.raiseAlert()
 	s.stopSource = s.stopSource || s.cutoff == noCutoff
 	s.cutoff, s.cause, s.untidy = cutoff, cause, true
 
-	for n := s.waiting.Len(); n > 0; n-- {
-		if it := s.waiting.Pop(); it.index < cutoff {
-			s.waiting.Push(it)
-		} else {
-			s.skipAdmitted(it)
-		}
+	kept := s.waiting.Len()
+	for kept > 0 && s.waiting.At(kept-1).index >= cutoff {
+		kept--
 	}
+	for i := kept; i < s.waiting.Len(); i++ {
+		s.skipAdmitted(*s.waiting.At(i))
+	}
+	s.waiting.Truncate(kept)
 	if s.gate != nil {
 		s.cutGate()
 	}
@@ -95,13 +97,11 @@ func (s *stage[T, R]) cut(cutoff int64, cause error) {
 		}
 	}
 	if s.Form == Ordered && cutoff >= s.firstResult {
-		kept := int(cutoff - s.firstResult)
+		kept = int(cutoff - s.firstResult)
 		for i := kept; i < s.results.Len(); i++ {
 			s.discard(s.results.At(i), cause)
 		}
-		for s.results.Len() > kept {
-			s.results.PopBack()
-		}
+		s.results.Truncate(kept)
 	}
 	if cutoff == 0 {
 		s.fences = fences{}
@@ -151,7 +151,7 @@ func (s *stage[T, R]) isQuiet() bool {
 // hiddenFailure returns the error that a halt has kept from the reader, in this stage or in
 // one before it. It needs no lock.
 func (s *stage[T, R]) hiddenFailure() error {
-	s.mu.Lock()
+	s.lock()
 	failure, cause := s.failure, s.cause
 	s.mu.Unlock()
 	s.stop.Fire(cause) // whoever else is firing it may not have reached the head of the chain
@@ -191,7 +191,7 @@ func (s *stage[T, R]) outsideLock(f func()) {
 	s.tidying++
 	s.mu.Unlock()
 	f()
-	s.mu.Lock()
+	s.lock()
 	s.tidying--
 }
 

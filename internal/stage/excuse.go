@@ -16,11 +16,11 @@ func (r *reader[T, R]) excuseSource(source *chain.Stop) {
 		return
 	}
 	s := r.stage
-	s.mu.Lock()
+	s.lock()
 	r.excuse = &excuse{source: source}
 	s.mu.Unlock()
 	r.listener = source.Listen(func() {
-		s.mu.Lock()
+		s.lock()
 		defer s.mu.Unlock()
 		r.excuse.started = int64(s.counts.Succeeded+s.counts.Failed) + s.running()
 		r.reviewExcuse()

@@ -57,7 +57,7 @@ func Do[T any](c *Call[T, struct{}], o option.Set) (err error) {
 	if !s.policy.GoesOn() {
 		return err
 	}
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.tally.Join(err)
 }

@@ -48,7 +48,7 @@ func (s *stage[T, R]) appraiseForGate(it *item[T]) (startsAtOnce bool) {
 		return false
 	}
 	it.priority = s.priority(it.value)
-	s.mu.Lock()
+	s.lock()
 	waiting, ranked := s.waiting.Len(), len(g.passed)
 	s.mu.Unlock()
 	return ranked == 0 && int64(waiting) < s.job.Room()

@@ -33,7 +33,7 @@ func (s *stage[T, R]) skip(v T) {
 
 // skipPulled is skip for what the source holds when it is refused. It needs no lock.
 func (s *stage[T, R]) skipPulled(v T) {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.skip(v)
 }
@@ -53,7 +53,7 @@ func (s *stage[T, R]) startSweeper() {
 
 // attend keeps the calls for sweepHere. It needs no lock.
 func (s *stage[T, R]) attend() {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	s.hooks.attended = true
 }
@@ -68,18 +68,18 @@ func (s *stage[T, R]) sweepHere() {
 		s.hooks.sweeping = true
 		s.unlock()
 		(&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
-		s.mu.Lock()
+		s.lock()
 	}
 }
 
 func (s *stage[T, R]) sweep() {
 	defer func() { // if a hook has called runtime.Goexit, unlock starts another sweeper
-		s.mu.Lock()
+		s.lock()
 		s.hooks.sweeping, s.untidy = false, true
 		s.unlock()
 	}()
 	for {
-		s.mu.Lock()
+		s.lock()
 		if s.hooks.due.Len() == 0 {
 			s.mu.Unlock()
 			return
@@ -91,7 +91,7 @@ func (s *stage[T, R]) sweep() {
 }
 
 func (s *stage[T, R]) hookPanicked(p error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	if s.panicked = cmp.Or(s.panicked, p); s.cutoff == noCutoff {
 		s.halt(p)

@@ -6,8 +6,8 @@ import "github.com/claypoole/claypoole/internal/fifo"
 type lane[T any] struct {
 	id        int
 	limit     int
-	passed    int // and not finished
-	unstarted int // of those
+	passed    int  // and not finished
+	unstarted bool // one of those has a priority, and has not started
 	parked    fifo.Queue[item[T]]
 }
 
@@ -78,16 +78,17 @@ func (m *laneMap[T, K]) all() []*lane[T] { return m.lanes }
 
 // isOpen reports whether the next item of a lane may pass. With priorities only one at a
 // time is unstarted, so that it cannot be overtaken.
-func (g *gate[T]) isOpen(l *lane[T]) bool {
-	return l.passed < l.limit && (!g.ranked || l.unstarted == 0)
+func (l *lane[T]) isOpen() bool {
+	return l.passed < l.limit && !l.unstarted
 }
+
+func (g *gate[T]) pass(l *lane[T]) { l.passed, l.unstarted = l.passed+1, g.ranked }
 
 // takeKey reports whether the item may pass, and parks it otherwise.
 func (s *stage[T, R]) takeKey(it *item[T]) bool {
 	l := s.gate.keys.lane()
-	if it.lane = l; l.parked.Len() == 0 && s.gate.isOpen(l) {
-		l.passed++
-		l.unstarted++
+	if it.lane = l; l.parked.Len() == 0 && l.isOpen() {
+		s.gate.pass(l)
 		return true
 	}
 	l.parked.Push(*it)
@@ -101,7 +102,7 @@ func (s *stage[T, R]) countParked(change int64) {
 }
 
 func (s *stage[T, R]) startWithKey(l *lane[T]) {
-	l.unstarted--
+	l.unstarted = false
 	s.unpark(l)
 }
 
@@ -113,9 +114,8 @@ func (s *stage[T, R]) releaseKey(l *lane[T]) {
 }
 
 func (s *stage[T, R]) unpark(l *lane[T]) {
-	if l.parked.Len() > 0 && s.gate.isOpen(l) {
-		l.passed++
-		l.unstarted++
+	if l.parked.Len() > 0 && l.isOpen() {
+		s.gate.pass(l)
 		s.countParked(-1)
 		s.gate.passed.push(l.parked.Pop())
 	}

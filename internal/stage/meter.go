@@ -37,7 +37,7 @@ func (s *stage[T, R]) endMeter() {
 }
 
 func (s *stage[T, R]) reading() meter.Reading {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	running := s.running()
 	r := meter.Reading{

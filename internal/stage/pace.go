@@ -96,7 +96,7 @@ func (s *stage[T, R]) flowSinceTick() (elapsed time.Duration, finished, delivere
 }
 
 func (s *stage[T, R]) tick() {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	p := &s.pace
 	elapsed, finished, delivered := s.flowSinceTick()

@@ -42,7 +42,7 @@ type reader[T, R any] struct {
 // read begins the loop of the goroutine at here.
 func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, bell: chain.NewBell()}
-	s.mu.Lock()
+	s.lock()
 	if s.reader != nil {
 		s.mu.Unlock()
 		fault.Misuse("the results of an eager map can be ranged over only once; " +
@@ -109,7 +109,7 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 func (r *reader[T, R]) report() {
 	s := r.stage
 	if s.progress.Store(r.taken); s.starved.Load() {
-		s.mu.Lock()
+		s.lock()
 		s.unlock()
 	}
 }
@@ -117,7 +117,7 @@ func (r *reader[T, R]) report() {
 // refill waits for results and takes them into the batch, or returns how the stage has ended.
 func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain.Status) {
 	s := r.stage
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	for !s.hasResult() && !s.halted.Load() {
 		if s.endIsDue() {
@@ -131,13 +131,13 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 			return end, chain.Interrupted
 		}
 	}
-	r.batch, r.next = r.batch[:0], 0
-	if want := min(s.results.Len(), maxBatch); cap(r.batch) < want {
-		r.batch = make([]result[R], 0, min(2*want, maxBatch))
+	front, n := s.results.Front(), 0
+	for n < min(len(front), maxBatch) && front[n].state != pending {
+		n++
 	}
-	for len(r.batch) < maxBatch && s.hasResult() {
-		r.batch = append(r.batch, s.popResult())
-	}
+	r.batch, r.next = append(r.batch[:0], front[:n]...), 0
+	s.results.Drop(n)
+	s.firstResult += int64(n)
 	return end, chain.Item
 }
 
@@ -168,7 +168,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
 	r.wait.Resume()
-	s.mu.Lock()
+	s.lock()
 	s.awaits = nothing
 	r.reviewExcuse()
 	return rung
@@ -199,7 +199,7 @@ func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 		s.Abort(cause)
 	}
 	failure := s.hiddenFailure()
-	s.mu.Lock()
+	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()
 	if p != nil && (s.Fallible == nil || cause == p) {
@@ -216,11 +216,11 @@ func (r *reader[T, R]) Close(unwinding bool) {
 		r.source.Excuse(1)
 		defer r.source.Excuse(-1)
 	}
-	s.mu.Lock()
+	s.lock()
 	if !s.isOver() || s.results.Len() > 0 || r.next < len(r.batch) || s.failure.err != nil {
 		s.mu.Unlock()
 		r.obey()
-		s.mu.Lock()
+		s.lock()
 	}
 	for i := r.next; i < len(r.batch); i++ {
 		s.discard(&r.batch[i], cmp.Or(s.haltCause, s.cause))

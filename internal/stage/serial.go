@@ -7,7 +7,7 @@ import "github.com/claypoole/claypoole/internal/chain"
 func (s *stage[T, R]) runSerially(then *loopBody) {
 	s.attend()
 	defer func() {
-		s.mu.Lock()
+		s.lock()
 		s.sweepHere()
 		s.unlock()
 	}()

@@ -43,11 +43,14 @@ type stage[T, R any] struct {
 	parked     int64 // of those, the ones that wait for their key or are in Blocking
 	counts     slots.Counts
 
-	waiting  fifo.Queue[item[T]]
-	asking   bool // for a slot, and no worker has come since
-	serving  int  // workers that are not in Blocking
-	seats    seats
-	contexts taskctx.Slab
+	waiting   fifo.Queue[item[T]]
+	asking    bool       // for a slot, and no worker has come since
+	serving   int        // workers that are not in Blocking
+	lingerer  chain.Bell // of the worker that waits for items, if one does
+	spareBell chain.Bell
+	seats     seats
+	lease     lease[T, R]
+	contexts  taskctx.Slab
 
 	results     fifo.Queue[result[R]]
 	firstResult int64
@@ -67,6 +70,8 @@ type stage[T, R any] struct {
 	budget *budget
 	fences fences
 	gauges *gauges
+
+	intake intake[T]
 
 	_        [64]byte
 	progress atomic.Int64 // results delivered; in a lazy stage, those that the loop is done with
@@ -141,21 +146,47 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 	go s.frame.Run()
 }
 
+// lock takes the lock, and books what the driver and a worker have done without it.
+func (s *stage[T, R]) lock() {
+	s.mu.Lock()
+	if s.intake.credit > 1 {
+		s.absorb()
+	}
+	if s.lease.open {
+		s.revoke()
+	}
+}
+
 // unlock restores the invariants, and releases the lock. It reports whether it woke the driver.
 func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.untidy || s.driver == gone && s.unfinished == 0 {
 		s.tidy()
 	}
-	var wakeReader *reader[T, R]
+	if s.unattended() {
+		s.raiseAlert()
+	}
+	var (
+		wakeReader *reader[T, R]
+		wakeWorker chain.Bell
+		ask        bool
+	)
+	if s.lingerer != nil && (s.startable() > 0 || !s.mayLinger()) {
+		wakeWorker, s.lingerer = s.lingerer, nil
+	}
+	if s.unattended() && s.startable() > 0 {
+		s.asking, ask = true, true
+	}
+	if !s.unattended() {
+		s.lowerAlert()
+	}
+	if s.gate != nil && s.asking {
+		ask = s.gate.rerank(&s.job, &s.waiting) || ask
+	}
 	if s.awaits != nothing && s.readerMayGo() {
 		s.awaits, wakeReader = nothing, s.reader
 	}
 	if wokeDriver = s.driver == asleep && s.driverMayGo(); wokeDriver {
 		s.driver = pulling
-	}
-	ask := !s.asking && s.startable() > 0 && (s.serving == 0 || !s.pace.tiny)
-	if s.asking = s.asking || ask; s.gate != nil && s.asking {
-		ask = s.gate.rerank(&s.job, &s.waiting) || ask
 	}
 	if s.gauges != nil {
 		s.gauges.watch.Switch(s.limit())
@@ -168,10 +199,18 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if ask {
 		s.job.Ask()
 	}
+	if wakeWorker != nil {
+		wakeWorker.Ring()
+	}
 	if wokeDriver {
 		s.bell.Ring()
 	}
 	return wokeDriver
+}
+
+// unattended reports whether a new item would need a worker to be sent for.
+func (s *stage[T, R]) unattended() bool {
+	return s.lingerer != nil || !s.asking && (s.serving == 0 || !s.pace.tiny)
 }
 
 // startable returns the number of items that need only a worker.
@@ -184,7 +223,7 @@ func (s *stage[T, R]) startable() int {
 
 // Counts implements slots.Stream.
 func (s *stage[T, R]) Counts() slots.Counts {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.counts
 }

@@ -36,12 +36,17 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 }
 
 func (s *stage[T, R]) announce() {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
-	s.isRead = true
+	s.markRead()
 }
 
-func (s *stage[T, R]) markRead() { s.isRead, s.token = true, nil }
+func (s *stage[T, R]) markRead() {
+	if !s.isRead {
+		s.isRead = true
+		s.distrustCredit()
+	}
+}
 
 // pileUp follows the end of a task before the loop has begun.
 func (s *stage[T, R]) pileUp() {
@@ -79,7 +84,7 @@ func (s *stage[T, R]) watchUnread() *taskctx.Watch {
 
 // allowDrop needs no lock.
 func (s *stage[T, R]) allowDrop(droppable bool) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	s.droppable = droppable
 }

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -14,6 +15,7 @@ type worker[T, R any] struct {
 	item    item[T]
 	result  result[R]
 	running bool
+	leased  bool
 	took    time.Duration // the task's time, if it was timed
 }
 
@@ -25,23 +27,28 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 			s.Pool.Catch(recover(), s.panicSettler(w))
 		}
 	}()
-	s.mu.Lock()
+	s.lock()
 	s.asking = false
 	s.serving++
 	w.seat = s.seats.take()
-	for keep := true; keep && s.start(&w); {
-		if brief := s.pace.brief; s.unlock() && brief {
-			runtime.Gosched() // let the driver refill the buffer before it runs dry
+	for keep := true; keep && s.awaitItem(slot); {
+		if s.canLease() {
+			s.runLease(&w, slot)
+		} else {
+			s.start(&w)
+			if brief := s.pace.brief; s.unlock() && brief {
+				runtime.Gosched() // let the driver refill the buffer before it runs dry
+			}
+			s.run(&w, slot)
 		}
-		s.run(&w, slot)
 		keep = slot.Undisturbed()
-		s.mu.Lock()
+		s.lock()
 		s.finish(&w)
 		// A reader that is a task goes on before the next item starts, and may need this slot.
 		if !keep || s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
 			s.unlock()
 			keep = slot.Keep()
-			s.mu.Lock()
+			s.lock()
 		}
 	}
 	s.leave(&w)
@@ -50,17 +57,37 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
 	return func(p error) {
 		w.result = result[R]{err: p, state: panicked}
-		s.mu.Lock()
+		s.lock()
 		s.finish(&w)
 		s.leave(&w)
 	}
 }
 
-// start gives w the next item, if there is one.
-func (s *stage[T, R]) start(w *worker[T, R]) bool {
-	if s.startable() == 0 || s.job.Doomed() {
-		return false
+// awaitItem reports whether there is an item to start. While tasks are tiny, the one worker
+// keeps its slot and waits for the driver, releasing the lock meanwhile.
+func (s *stage[T, R]) awaitItem(slot *slots.Slot) bool {
+	if s.startable() == 0 && s.serving == 1 && s.mayLinger() && slot.IsSpare() {
+		if s.spareBell == nil {
+			s.spareBell = chain.NewBell()
+		}
+		bell := s.spareBell
+		s.lingerer = bell
+		s.unlock()
+		<-bell
+		keep := slot.Keep()
+		if s.lock(); !keep {
+			return false
+		}
 	}
+	return s.startable() > 0 && !s.job.Doomed()
+}
+
+func (s *stage[T, R]) mayLinger() bool {
+	return s.pace.tiny && s.driver != gone && s.cutoff == noCutoff
+}
+
+// start gives w the next item.
+func (s *stage[T, R]) start(w *worker[T, R]) {
 	if s.gate != nil {
 		w.item = s.leaveGate()
 	} else {
@@ -70,7 +97,6 @@ func (s *stage[T, R]) start(w *worker[T, R]) bool {
 		w.result.ctx = s.contexts.New(s.scope)
 		s.seats.all[w.seat].occupy(w.item.index, w.result.ctx)
 	}
-	return true
 }
 
 // run runs w's task. It needs no lock.
@@ -107,6 +133,9 @@ func (s *stage[T, R]) judge(w *worker[T, R]) {
 
 // finish stores the result of w's task, and empties w.
 func (s *stage[T, R]) finish(w *worker[T, R]) {
+	if w.leased {
+		s.endLease(w)
+	}
 	it, r := &w.item, &w.result
 	s.unfinished--
 	if r.err == nil && r.state == ready {
@@ -164,7 +193,7 @@ func (s *stage[T, R]) leave(w *worker[T, R]) {
 
 // Parked implements slots.Stream.
 func (s *stage[T, R]) Parked(change int) {
-	s.mu.Lock()
+	s.lock()
 	defer s.unlock()
 	s.parked += int64(change)
 	s.serving -= change

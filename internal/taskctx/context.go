@@ -26,21 +26,39 @@ type handle struct {
 // Init prepares c.
 func (c *Context) Init(s *Scope) { c.scope = s }
 
-// A Slab makes contexts many to an allocation. Its zero value is ready, and its owner guards it.
+// A Slab makes the contexts of one scope, many to an allocation. Its zero value is ready, and its owner guards it.
 type Slab struct {
-	free []Context
-	size int
+	all  []Context
+	used int
 }
+
+const slabSize = 255 // with the allocator's header, that fills a size class
 
 // New returns a new context.
 func (b *Slab) New(s *Scope) *Context {
-	if len(b.free) == 0 {
-		b.size = min(max(4, 2*b.size), 128)
-		b.free = make([]Context, b.size)
+	if b.used == len(b.all) {
+		b.refill(s)
 	}
-	c := &b.free[0]
-	c.scope, b.free = s, b.free[1:]
-	return c
+	b.used++
+	return &b.all[b.used-1]
+}
+
+// Peek returns the next contexts that New would: at least one, and at most n.
+func (b *Slab) Peek(s *Scope, n int) []Context {
+	if b.used == len(b.all) {
+		b.refill(s)
+	}
+	return b.all[b.used:min(b.used+n, len(b.all))]
+}
+
+// Skip passes over n contexts that Peek has returned.
+func (b *Slab) Skip(n int) { b.used += n }
+
+func (b *Slab) refill(s *Scope) {
+	b.all, b.used = make([]Context, min(2*len(b.all)+1, slabSize)), 0
+	for i := range b.all {
+		b.all[i].scope = s
+	}
 }
 
 func (c *Context) handle() *handle {

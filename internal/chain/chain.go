@@ -20,6 +20,9 @@ type Run[T any] func(stop *Stop, yield func(T, error) bool, skip func(T))
 // A Seq is the inner form of a sequence.
 type Seq[T any] struct {
 	Run Run[T]
+	// Bare is set for a user's iterator. It is Run for a yield that calls Stop.Leave and
+	// Stop.EnterUnlessFired itself, which it needs to only if it may block or refuse.
+	Bare Run[T]
 	// Open, if it is set, begins a loop that needs no goroutine to be pulled from.
 	Open func(stop *Stop) Cursor[T]
 	// Slow says that Open's cursor calls a user's function, so it cannot be interrupted.

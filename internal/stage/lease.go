@@ -1,0 +1,151 @@
+package stage
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+const revoked = -1
+
+// A lease lets one worker run a row of tiny tasks without the lock.
+//
+// The worker gets a copy of the first waiting items, which stay in the queue. After each task
+// it moves at on by one swap, which publishes the result and claims the next item. Whoever
+// takes the lock next swaps in revoked, and so learns exactly which tasks have finished and
+// which one is running. It books those, and leaves the rest waiting. So other code never sees
+// a lease, and no item is tied to a worker that has met a slow task.
+//
+// A lease is given only while the reader is awake and the pace's timer runs. So somebody takes
+// the lock within a tick, however long a task takes.
+type lease[T, R any] struct {
+	at       atomic.Int64 // the item that is running, or revoked
+	inputs   []T
+	outputs  []R
+	contexts []taskctx.Context
+
+	// The lock guards these.
+	open  bool // not revoked yet
+	held  bool // the worker has not been back
+	seat  int
+	began time.Duration // with a meter
+	last  item[T]       // the one that was running at the revocation
+}
+
+func (s *stage[T, R]) canLease() bool {
+	return s.pace.tiny && s.waiting.Len() > 1 && !s.lease.held && s.awaits != aResult && s.cutoff == noCutoff &&
+		(s.isRead || s.Form == Effects) && len(s.fences.queue) == 0 &&
+		(s.gate == nil || !s.gate.ranked && s.gate.parked == 0 && len(s.gate.passed) == 0)
+}
+
+// runLease releases the lock and runs leased tasks. It leaves the last one in w, as run would.
+func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
+	l, n := &s.lease, min(s.waiting.Len(), maxBatch)
+	if cap(l.inputs) < n {
+		l.inputs, l.outputs = make([]T, min(2*n, maxBatch)), make([]R, min(2*n, maxBatch))
+	}
+	if s.Fallible != nil {
+		l.contexts = s.contexts.Peek(s.scope, n)
+		n = len(l.contexts)
+	}
+	inputs, outputs, contexts := l.inputs[:n], l.outputs[:n], l.contexts
+	first := s.waiting.At(0).index
+	for i := range inputs {
+		it := s.waiting.At(i)
+		if it.index != first+int64(i) { // the source gave an error in between
+			inputs = inputs[:i]
+			break
+		}
+		inputs[i] = it.value
+	}
+	if s.gauges != nil {
+		l.began = s.now()
+	}
+	l.inputs, l.open, l.held, l.seat, w.leased = inputs, true, true, w.seat, true
+	l.at.Store(0)
+	s.unlock()
+
+	var (
+		value R
+		err   error
+		i     int
+	)
+	plain, mortal := s.Plain, s.job.Mortal()
+	for w.running = true; ; i++ {
+		if plain != nil {
+			value = plain(inputs[i])
+		} else {
+			slot.Relabel()
+			value, err = s.Fallible(&contexts[i], inputs[i])
+		}
+		if err != nil || i+1 == len(inputs) || !slot.Undisturbed() || mortal && s.job.Doomed() {
+			break
+		}
+		if outputs[i] = value; !l.at.CompareAndSwap(int64(i), int64(i+1)) {
+			clear(outputs[i : i+1])
+			break
+		}
+	}
+	r := &w.result
+	if r.value, r.err, r.state = value, err, ready; plain == nil {
+		r.ctx = &contexts[i]
+	}
+	if err != nil {
+		w.item.value, w.item.index = inputs[i], first+int64(i)
+		s.judge(w)
+	}
+	w.running = false
+}
+
+// revoke books the tasks that the lease has started.
+func (s *stage[T, R]) revoke() {
+	l := &s.lease
+	done := int(l.at.Swap(revoked))
+	l.open = false
+	for i := range done {
+		it := s.waiting.At(i)
+		var r *result[R]
+		switch s.Form {
+		case Ordered:
+			r = s.results.At(int(it.index - s.firstResult))
+		case Unordered:
+			r = s.results.Extend()
+		default:
+			s.budget.release(it.cost)
+		}
+		if r != nil {
+			r.value, r.cost, r.charged, r.state = l.outputs[i], it.cost, s.budget != nil, ready
+			if l.contexts != nil {
+				r.ctx = &l.contexts[i]
+			}
+		}
+		if it.lane != nil {
+			s.releaseKey(it.lane)
+		}
+	}
+	s.unfinished -= int64(done)
+	s.counts.Succeeded += uint64(done)
+	l.last = *s.waiting.At(done)
+	s.waiting.Drop(done + 1)
+	if l.contexts != nil {
+		s.seats.all[l.seat].occupy(l.last.index, &l.contexts[done])
+		s.contexts.Skip(done + 1)
+		l.contexts = nil
+	}
+	clear(l.outputs[:done])
+	clear(l.inputs[:done])
+	clear(l.inputs[done+1:])
+	l.inputs = l.inputs[:done+1]
+}
+
+// endLease follows the worker's return to the lock, with the lease's last task.
+func (s *stage[T, R]) endLease(w *worker[T, R]) {
+	l := &s.lease
+	if s.gauges != nil {
+		s.gauges.busy += s.now() - l.began
+	}
+	clear(l.inputs[len(l.inputs)-1:])
+	w.item, l.last, l.held, w.leased, w.took = l.last, item[T]{}, false, false, 0
+}
