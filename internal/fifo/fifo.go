@@ -4,7 +4,7 @@ package fifo
 
 const (
 	smallest = 4
-	kept     = 2048 // a ring of this size never shrinks
+	kept     = 16384 // a ring of this size never shrinks
 )
 
 // A Queue is empty at its zero value. It keeps no reference to a value that has left it.
@@ -16,6 +16,9 @@ type Queue[T any] struct {
 
 // In returns an empty queue that allocates nothing until it holds two values.
 func In[T any](room *[1]T) Queue[T] { return Queue[T]{ring: room[:]} }
+
+// Cap returns the size of the ring.
+func (q *Queue[T]) Cap() int { return len(q.ring) }
 
 // Len returns the number of values.
 func (q *Queue[T]) Len() int { return q.len }

@@ -135,6 +135,9 @@ func (j *Job) close() {
 		j.pool.later(j.watch.Stop)
 		j.watch = nil
 	}
+	if j.requests.Cap() > maxIdle {
+		j.requests = fifo.In(&j.first)
+	}
 	j.releaseWaiters()
 	j.pool.retire()
 }

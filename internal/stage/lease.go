@@ -18,7 +18,7 @@ const revoked = -1
 // which one is running. It books those, and leaves the rest waiting. So other code never sees
 // a lease, and no item is tied to a worker that has met a slow task.
 //
-// A lease is given only while the reader is awake and the pace's timer runs. So somebody takes
+// A lease is given only while no reader waits for a result and the pace's timer runs. So somebody takes
 // the lock within a tick, however long a task takes.
 type lease[T, R any] struct {
 	at       atomic.Int64 // the item that is running, or revoked
@@ -35,8 +35,8 @@ type lease[T, R any] struct {
 }
 
 func (s *stage[T, R]) canLease() bool {
-	return s.pace.tiny && s.waiting.Len() > 1 && !s.lease.held && s.awaits != aResult && s.cutoff == noCutoff &&
-		(s.isRead || s.Form == Effects) && len(s.fences.queue) == 0 &&
+	return s.pace.tiny && s.waiting.Len() > 1 && !s.lease.held && s.cutoff == noCutoff &&
+		(s.Form == Effects || s.isRead && s.awaits != aResult) && len(s.fences.queue) == 0 &&
 		(s.gate == nil || !s.gate.ranked && s.gate.parked == 0 && len(s.gate.passed) == 0)
 }
 
