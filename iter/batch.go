@@ -60,7 +60,7 @@ func batches[T any](s chain.Seq[T], limit int64, cost func(T) int64, maxWait tim
 		fault.Misuse("maxWait is %v, and must not be negative", maxWait)
 	}
 	o := gather[T](opts)
-	return chain.Seq[[]T]{Traits: s.Traits, Run: func(stop *chain.Stop, yield func([]T, error) bool, skipBatch func([]T)) {
+	return chain.Seq[[]T]{Traits: s.Traits, Loop: func(stop *chain.Stop, yield func([]T, error) bool, skipBatch func([]T)) {
 		b := &batcher[T]{limit: limit, cost: cost, maxWait: maxWait, stop: stop, yield: yield}
 		if skipBatch != nil {
 			b.skip = func(v T) { skipBatch([]T{v}) }

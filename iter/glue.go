@@ -25,7 +25,7 @@ func TakeErr[T any](seq iter.Seq2[T, error], n int) iter.Seq2[T, error] {
 
 func take[T any](s chain.Seq[T], n int) chain.Seq[T] {
 	if n <= 0 {
-		return chain.Seq[T]{Traits: s.Traits, Run: func(stop *chain.Stop, _ func(T, error) bool, _ func(T)) {
+		return chain.Seq[T]{Traits: s.Traits, Loop: func(stop *chain.Stop, _ func(T, error) bool, _ func(T)) {
 			s.Abandon(stop.Cause())
 		}}
 	}
@@ -102,7 +102,7 @@ func FlattenErr[T any](seq iter.Seq2[[]T, error]) iter.Seq2[T, error] {
 }
 
 func flatten[T any](s chain.Seq[[]T]) chain.Seq[T] {
-	return chain.Seq[T]{Traits: s.Traits, Run: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
+	return chain.Seq[T]{Traits: s.Traits, Loop: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
 		var skipAll func([]T)
 		if skip != nil {
 			skipAll = func(items []T) {

@@ -30,7 +30,7 @@ const (
 // or a net.Conn. Close the file or the connection to end that read.
 func Lines(r io.Reader) iter.Seq2[string, error] {
 	fault.NotNil("the source reader r", r == nil)
-	return chain.Fallible(chain.Seq[string]{Run: func(stop *chain.Stop, yield func(string, error) bool, _ func(string)) {
+	return chain.Fallible(chain.Seq[string]{Loop: func(stop *chain.Stop, yield func(string, error) bool, _ func(string)) {
 		sc := bufio.NewScanner(stoppable(r, stop))
 		sc.Buffer(make([]byte, 32<<10), len(bom)+maxLine+len("\r\n"))
 		sc.Split(splitLines(sc))

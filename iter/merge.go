@@ -28,7 +28,7 @@ func merge[T, S any](seqs []S, unwrap func(S) chain.Seq[T], opts []cp.Option) ch
 		held[i] = unwrap(seq)
 		traits[i] = held[i].Traits
 	}
-	return chain.Seq[T]{Traits: chain.Joined(traits...), Run: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
+	return chain.Seq[T]{Traits: chain.Joined(traits...), Loop: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
 		chain.Drain(chain.Relay(held, stop, chain.WaitOf(&o.Set, stop), o.skipper(skip)), yield)
 	}}
 }

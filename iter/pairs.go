@@ -27,7 +27,7 @@ func Enumerate[T any](seq iter.Seq[T]) iter.Seq2[int, T] {
 // much cheaper.
 func Zip[A, B any](as iter.Seq[A], bs iter.Seq[B]) iter.Seq2[A, B] {
 	left, right := chain.From("the source as", as), chain.From("the source bs", bs)
-	run := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
+	loop := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
 		cursor := right.Cursor(stop, false, chain.WaitOf(new(option.Set), stop), nil)
 		chain.Use(cursor, func() {
 			left.Run(stop, func(a A, err error) bool {
@@ -39,7 +39,7 @@ func Zip[A, B any](as iter.Seq[A], bs iter.Seq[B]) iter.Seq2[A, B] {
 			}, nil)
 		})
 	}
-	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Run: run, Traits: chain.Joined(left.Traits, right.Traits)})
+	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Loop: loop, Traits: chain.Joined(left.Traits, right.Traits)})
 }
 
 // Nest is a loop within a loop: it pairs each a with each item of inner(a).
@@ -51,7 +51,7 @@ func Nest[A, B any](as iter.Seq[A], inner func(A) iter.Seq[B]) iter.Seq2[A, B] {
 		defer stop.Leave()
 		return chain.From("the sequence that inner returned", inner(a))
 	}
-	run := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
+	loop := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
 		outer.Run(stop, func(a A, err error) bool {
 			if err != nil {
 				return yield(chain.Pair[A, B]{}, err)
@@ -65,5 +65,5 @@ func Nest[A, B any](as iter.Seq[A], inner func(A) iter.Seq[B]) iter.Seq2[A, B] {
 			return wanted
 		}, nil)
 	}
-	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Run: run, Traits: outer.Traits})
+	return chain.Pairs(chain.Seq[chain.Pair[A, B]]{Loop: loop, Traits: outer.Traits})
 }

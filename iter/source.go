@@ -18,7 +18,7 @@ func Count() iter.Seq[int] { return chain.Plain(counting(math.MaxInt64)) }
 
 func counting(end int64) chain.Seq[int] {
 	return chain.Seq[int]{
-		Run: func(stop *chain.Stop, yield func(int, error) bool, _ func(int)) {
+		Loop: func(stop *chain.Stop, yield func(int, error) bool, _ func(int)) {
 			for i := range end {
 				if stop.Fired() || !yield(int(i), nil) {
 					return
@@ -48,9 +48,9 @@ func (*counter) Close(bool) {}
 // it stops, it ends at once and takes nothing more from ch.
 func FromChan[T any](ch <-chan T) iter.Seq[T] {
 	fault.NotNil("the source channel ch", ch == nil)
-	return chain.Plain(chain.Pulled(func(stop *chain.Stop) chain.Cursor[T] {
+	return chain.Plain(chain.Seq[T]{Open: func(stop *chain.Stop) chain.Cursor[T] {
 		return &receiver[T]{ch: ch, stop: stop, stopped: stop.Done()}
-	}))
+	}})
 }
 
 type receiver[T any] struct {
@@ -90,7 +90,7 @@ func (*receiver[T]) Close(bool) {}
 // stage's values and deadline. So a stop does not have to wait for a blocked call.
 func Generate[T any](f func(ctx context.Context, yield func(T) bool) error) iter.Seq2[T, error] {
 	fault.NotNil("the function f", f == nil)
-	return chain.Fallible(chain.Seq[T]{Run: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
+	return chain.Fallible(chain.Seq[T]{Loop: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
 		if stop.Fired() {
 			return
 		}

@@ -7,27 +7,52 @@
 // stop by its yield.
 package chain
 
-import "github.com/claypoole/claypoole/internal/taskctx"
+import (
+	"iter"
 
-// A Run is one loop over a sequence. Errors come in their place, also from a plain map that
-// its pool has aborted.
+	"github.com/claypoole/claypoole/internal/taskctx"
+)
+
+// A Seq is the inner form of a sequence. One of its functions is set, or Loop and Open.
+type Seq[T any] struct {
+	// Loop is the sequence's Run.
+	Loop func(stop *Stop, yield func(T, error) bool, skip func(T))
+	// Open begins a loop that needs no goroutine to be pulled from.
+	Open func(stop *Stop) Cursor[T]
+	// Slow says that Open's cursor calls a user's function, so it cannot be interrupted.
+	Slow bool
+
+	// These are a user's iterator.
+	Values  iter.Seq[T]
+	Results iter.Seq2[T, error]
+
+	Traits
+}
+
+// Run is one loop over s. Errors come in their place, also from a plain map that its pool
+// has aborted.
 //
 // Once stop has fired, the loop takes nothing more, may still yield what it holds, and
 // returns with no word of why. If yield refuses an item, those that are held behind it go
 // to skip. Both stop and skip may be nil.
-type Run[T any] func(stop *Stop, yield func(T, error) bool, skip func(T))
-
-// A Seq is the inner form of a sequence.
-type Seq[T any] struct {
-	Run Run[T]
-	// Bare is set for a user's iterator. It is Run for a yield that calls Stop.Leave and
-	// Stop.EnterUnlessFired itself, which it needs to only if it may block or refuse.
-	Bare Run[T]
-	// Open, if it is set, begins a loop that needs no goroutine to be pulled from.
-	Open func(stop *Stop) Cursor[T]
-	// Slow says that Open's cursor calls a user's function, so it cannot be interrupted.
-	Slow bool
-	Traits
+func (s *Seq[T]) Run(stop *Stop, yield func(T, error) bool, skip func(T)) {
+	switch {
+	case s.Loop != nil:
+		s.Loop(stop, yield, skip)
+	case s.Open != nil:
+		Drain(s.Open(stop), yield)
+	case stop.EnterUnlessFired():
+		defer stop.Leave()
+		give := func(v T, err error) bool {
+			stop.Leave()
+			return yield(v, err) && stop.EnterUnlessFired()
+		}
+		if s.Results != nil {
+			s.Results(give)
+		} else {
+			s.Values(func(v T) bool { return give(v, nil) })
+		}
+	}
 }
 
 // Traits are what glue takes over from the sequence that it holds.
@@ -37,6 +62,9 @@ type Traits struct {
 	placed bool  // it is an Err form, or holds one
 	home   *Stop // of the source in which that was made, if any
 }
+
+// MadeIn records the stop of the source in which an Err form is made, which may be nil.
+func (t *Traits) MadeIn(home *Stop) { t.placed, t.home = true, home }
 
 // Announce tells the eager stages in the sequence that they are being read.
 func (t Traits) Announce() {
@@ -98,11 +126,6 @@ func Use[T any](c Cursor[T], f func()) {
 	defer func() { c.Close(unwinding) }()
 	f()
 	unwinding = false
-}
-
-// Pulled returns the sequence whose loops are the cursors that open returns.
-func Pulled[T any](open func(*Stop) Cursor[T]) Seq[T] {
-	return Seq[T]{Open: open, Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) { Drain(open(stop), yield) }}
 }
 
 // Drain yields the items of c, and closes it.

@@ -37,7 +37,7 @@ func WaitOf(o *option.Set, reader *Stop) Wait {
 //     them sees the other and reviews the timer.
 type Patience struct {
 	wait   Wait
-	giveUp func()
+	waiter Waiter
 
 	inUser, started atomic.Bool
 
@@ -50,8 +50,11 @@ type Patience struct {
 	ranOut  bool
 }
 
-// Init prepares p to call giveUp when it runs out.
-func (p *Patience) Init(wait Wait, giveUp func()) { p.wait, p.giveUp = wait, giveUp }
+// A Waiter waits for a source, until it is told to give up.
+type Waiter interface{ GiveUp() }
+
+// Init prepares p.
+func (p *Patience) Init(wait Wait, waiter Waiter) { p.wait, p.waiter = wait, waiter }
 
 // Enter says that the source is about to call a user's code.
 func (s *Stop) Enter() { s.setInUser(true) }
@@ -123,5 +126,5 @@ func (p *Patience) expire() {
 		slog.Warn("claypoole: a source is still blocked after its loop was stopped, and is left behind; "+
 			"iter.Generate gives a source a context that ends with the loop", "cause", p.cause, "waited", p.wait.limit)
 	}
-	p.giveUp()
+	p.waiter.GiveUp()
 }

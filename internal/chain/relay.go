@@ -33,7 +33,7 @@ func Relay[T any](seqs []Seq[T], stop *Stop, wait Wait, skip func(T)) Cursor[T] 
 	}
 	for _, s := range seqs {
 		f := &feeder[T]{relay: r, seq: s, turn: NewBell()}
-		f.patience.Init(wait, func() { f.leave(nil) })
+		f.patience.Init(wait, f)
 		f.stop.Init(scope, r.pool, &f.patience)
 		f.listener = f.stop.Follow(stop)
 		r.feeders = append(r.feeders, f)
@@ -116,7 +116,7 @@ func (r *relay[T]) sleep(interrupt <-chan struct{}) bool {
 func (r *relay[T]) start() {
 	r.started, r.live = true, len(r.feeders)
 	for _, f := range r.feeders {
-		go (&Frame{Stop: &f.stop, Works: &r.agent, Body: f.run}).Run()
+		(&Frame{Stop: &f.stop, Works: &r.agent, Body: f.run}).Go()
 	}
 }
 
@@ -239,6 +239,9 @@ func (f *feeder[T]) hand(v T, err error) {
 		r.wake()
 	}
 }
+
+// GiveUp implements Waiter.
+func (f *feeder[T]) GiveUp() { f.leave(nil) }
 
 // leave records that the feeder has returned or crashed, or is given up on.
 func (f *feeder[T]) leave(c *crash) {

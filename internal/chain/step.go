@@ -17,7 +17,7 @@ const (
 // the step calls a user's function.
 func Stepped[T, R any](s Seq[T], slow bool, newStep func(*Stop) Step[T, R]) Seq[R] {
 	stepped := Seq[R]{Traits: s.Traits, Slow: s.Slow || slow}
-	stepped.Run = func(stop *Stop, yield func(R, error) bool, _ func(R)) {
+	stepped.Loop = func(stop *Stop, yield func(R, error) bool, _ func(R)) {
 		step := newStep(stop)
 		s.Run(stop, func(v T, err error) bool {
 			r, verdict, err := step(v, err)

@@ -164,6 +164,9 @@ type Frame struct {
 // Run calls the body under the mark.
 func (f *Frame) Run() { mark.Run(f) }
 
+// Go is Run on a new goroutine.
+func (f *Frame) Go() { go mark.Start(f) }
+
 // RunMarked implements mark.Body.
 func (f *Frame) RunMarked() { f.Body() }
 

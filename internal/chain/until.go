@@ -9,7 +9,7 @@ import (
 
 // Until returns s, stopped by the end of ctx and followed by its cause.
 func (s Seq[T]) Until(ctx context.Context) Seq[T] {
-	return Seq[T]{Traits: s.Traits, Run: func(outer *Stop, yield func(T, error) bool, skip func(T)) {
+	return Seq[T]{Traits: s.Traits, Loop: func(outer *Stop, yield func(T, error) bool, skip func(T)) {
 		here := Here()
 		scope, stop := new(taskctx.Scope), &Stop{around: here.Stop}
 		scope.Init(ctx)

@@ -49,7 +49,7 @@ func raise(err error) bool {
 // outside that source, the source's stop reaches it, and the loop gets the cause.
 func Fallible[T any](s Seq[T]) iter.Seq2[T, error] {
 	if !s.placed {
-		s.placed, s.home = true, Ambient()
+		s.MadeIn(Ambient())
 	}
 	return fallible(s)
 }
@@ -83,13 +83,7 @@ func From[T any](name string, src iter.Seq[T]) Seq[T] {
 	if placeOf(src) == plainPlace {
 		return unwrap[T](func() { src(nil) })
 	}
-	return foreign(func(yield func(T, error) bool) {
-		for v := range src {
-			if !yield(v, nil) {
-				return
-			}
-		}
-	})
+	return Seq[T]{Values: src}
 }
 
 // FromErr is From for a sequence that can fail.
@@ -98,13 +92,7 @@ func FromErr[T any](name string, src iter.Seq2[T, error]) Seq[T] {
 	if placeOf(src) == falliblePlace {
 		return unwrap[T](func() { src(nil) })
 	}
-	return foreign(func(yield func(T, error) bool) {
-		for v, err := range src {
-			if !yield(v, err) {
-				return
-			}
-		}
-	})
+	return Seq[T]{Results: src}
 }
 
 // FromPairs is From for a sequence of pairs.
@@ -136,23 +124,6 @@ func FromEither[T any, S Source[T]](name string, src S) Seq[T] {
 		return From(name, v.Convert(reflect.TypeFor[iter.Seq[T]]()).Interface().(iter.Seq[T]))
 	}
 	return FromErr(name, v.Convert(reflect.TypeFor[iter.Seq2[T, error]]()).Interface().(iter.Seq2[T, error]))
-}
-
-// foreign returns the inner form of a user's iterator, which loop ranges over. It is not
-// called at all once the stop has fired.
-func foreign[T any](loop func(func(T, error) bool)) Seq[T] {
-	bare := func(stop *Stop, yield func(T, error) bool, _ func(T)) {
-		if stop.EnterUnlessFired() {
-			defer stop.Leave()
-			loop(yield)
-		}
-	}
-	return Seq[T]{Bare: bare, Run: func(stop *Stop, yield func(T, error) bool, _ func(T)) {
-		bare(stop, func(v T, err error) bool {
-			stop.Leave()
-			return yield(v, err) && stop.EnterUnlessFired()
-		}, nil)
-	}}
 }
 
 // A place is where a function is written. Its code pointer would not do: the compiler may

@@ -4,6 +4,7 @@ package fifo
 
 const (
 	smallest = 4
+	small    = 16    // below this a ring grows fourfold
 	kept     = 16384 // a ring of this size never shrinks
 )
 
@@ -13,12 +14,6 @@ type Queue[T any] struct {
 	head, len int
 	lent      bool // the free end, so the ring must stay
 }
-
-// In returns an empty queue that allocates nothing until it holds two values.
-func In[T any](room *[1]T) Queue[T] { return Queue[T]{ring: room[:]} }
-
-// Cap returns the size of the ring.
-func (q *Queue[T]) Cap() int { return len(q.ring) }
 
 // Len returns the number of values.
 func (q *Queue[T]) Len() int { return q.len }
@@ -30,7 +25,7 @@ func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 // Extend appends a zero value, and returns it as At would.
 func (q *Queue[T]) Extend() *T {
 	if q.lent = false; q.len == len(q.ring) {
-		q.resize(max(smallest, 2*q.len))
+		q.enlarge()
 	}
 	q.len++
 	return q.At(q.len - 1)
@@ -68,7 +63,7 @@ func (q *Queue[T]) advance(n int) {
 // Grow appends n zero values.
 func (q *Queue[T]) Grow(n int) {
 	for q.len+n > len(q.ring) {
-		q.resize(max(smallest, 2*len(q.ring)))
+		q.enlarge()
 	}
 	q.len += n
 }
@@ -101,10 +96,18 @@ func (q *Queue[T]) Truncate(n int) {
 	}
 }
 
+func (q *Queue[T]) enlarge() {
+	if size := len(q.ring); size < small {
+		q.resize(max(smallest, 4*size))
+	} else {
+		q.resize(2 * size)
+	}
+}
+
 func (q *Queue[T]) resize(size int) {
 	ring := make([]T, size)
 	n := copy(ring[:q.len], q.ring[q.head:])
 	copy(ring[n:q.len], q.ring)
-	clear(q.ring) // it may be the room given to In
+	clear(q.ring) // it may be a part of a Long
 	q.ring, q.head = ring, 0
 }

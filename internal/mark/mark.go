@@ -26,6 +26,19 @@ func Run(body Body) {
 	returned = true
 }
 
+// Start is Run for the first call of a new goroutine. It makes the stack grow now, while
+// there is no frame to copy, and not a dozen calls deep.
+func Start(body Body) {
+	reserve(0)
+	Run(body)
+}
+
+//go:noinline
+func reserve(i int) byte {
+	var frame [2048]byte
+	return frame[i]
+}
+
 // Run calls body under m, which is the calling goroutine's current mark or nil. It
 // spares the registry, which all goroutines share.
 func (m *Mark) Run(body Body) {
@@ -52,8 +65,8 @@ func Current() *Mark {
 	if registry.held.Load() == 0 {
 		return nil
 	}
-	var shallow [14]uintptr
-	for pcs := shallow[:]; ; pcs = make([]uintptr, 8*len(pcs)) {
+	var shallow [16]uintptr
+	for pcs := shallow[:]; ; pcs = make([]uintptr, 3*len(pcs)) {
 		depth := runtime.Callers(2, pcs)
 		if m := read(pcs[:depth]); m != nil || depth < len(pcs) {
 			return m

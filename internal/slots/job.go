@@ -51,14 +51,13 @@ type Job struct {
 	kind     Kind
 
 	entry    entry
-	requests fifo.Queue[request]
-	first    [1]request
+	requests fifo.Long[request]
 	granted  int
 	grants   list.List[Slot]
 	resumers list.List[Slot]
 	blocked  list.List[submitter]
 	active   int // tasks that have taken a slot, and not ended
-	places   int // tasks submitted, and refused calls of a group's Go
+	places   int // requests made, and refused calls of a group's Go
 	cause    error
 
 	isOpen   bool
@@ -72,14 +71,14 @@ type Job struct {
 type request struct {
 	task   Task // nil for a stream
 	ticket uint64
-	place  int
 }
 
 // Init prepares a job of submitted tasks, which ends when its scope does.
 func (j *Job) Init(kind Kind, p *Pool, priority int, scope *taskctx.Scope, work Work) {
 	j.kind, j.pool, j.scope, j.work, j.labels = kind, p, scope, work, scope.Values()
 	j.priority.Store(int64(priority))
-	j.entry.job, j.requests = j, fifo.In(&j.first)
+	j.entry.job = j
+	j.requests.Reset()
 	if kind == Group {
 		j.patron = Identify().patronIn(p.tree)
 	}
@@ -135,9 +134,6 @@ func (j *Job) close() {
 		j.pool.later(j.watch.Stop)
 		j.watch = nil
 	}
-	if j.requests.Cap() > maxIdle {
-		j.requests = fifo.In(&j.first)
-	}
 	j.releaseWaiters()
 	j.pool.retire()
 }
@@ -177,6 +173,7 @@ func (j *Job) doneChan() chan struct{} {
 // request asks for a slot.
 func (j *Job) request(r request) {
 	j.requests.Push(r)
+	j.places++
 	switch {
 	case j.entry.inLine():
 	case j.pool.room() > 0 && j.pool.root.line.len == 0:
@@ -257,14 +254,16 @@ func (j *Job) cancel(cause error) {
 
 // withdraw drops the job's requests.
 func (j *Job) withdraw() {
+	if j.requests.Len() == 0 {
+		return
+	}
 	for !j.grants.Empty() {
 		j.grants.Front().revoke()
 	}
 	if n := j.requests.Len(); j.kind != stream {
 		j.pool.queued -= n
-		j.pool.count(totals{Counts: Counts{Canceled: uint64(n)}})
+		j.pool.count(canceled, n)
 	}
-	j.first = [1]request{}
-	j.requests = fifo.In(&j.first)
+	j.requests.Reset()
 	j.relist()
 }

@@ -13,7 +13,7 @@ type Slot struct {
 	// These belong to the goroutine that has taken the slot.
 	Task    Task // what was submitted
 	Place   int  // the task's place in its job, counting from 0
-	outcome Counts
+	outcome counter
 	inline  bool    // the goroutine is that of a caller who waits
 	outer   *Agent  // a serial task's caller
 	nest    *lender // the running task, once it has used the library
@@ -54,7 +54,7 @@ func (j *Job) grant(lenders []*lender) {
 func (j *Job) countGrant(n int) {
 	if j.kind != stream {
 		j.pool.queued -= n
-		j.pool.count(totals{running: n})
+		j.pool.count(running, n)
 	}
 }
 
@@ -72,12 +72,17 @@ func (s *Slot) revoke() {
 func (s *Slot) take() {
 	j := s.job
 	s.unlist()
-	r := j.requests.Pop()
-	s.Task, s.Place = r.task, r.place
+	s.takeRequest()
 	j.active++
 	if j.kind == stream {
 		s.review()
 	}
+}
+
+func (s *Slot) takeRequest() {
+	j := s.job
+	s.Place, s.outcome = j.places-j.requests.Len(), succeeded
+	s.Task = j.requests.Pop().task
 }
 
 func (s *Slot) unlist() {
@@ -125,7 +130,7 @@ func (s *Slot) vacate() {
 func (s *Slot) serve() {
 	j := s.job
 	if j.kind != stream && j.Doomed() {
-		s.outcome.Canceled = 1
+		s.outcome = canceled
 		j.Poll()
 		return
 	}
@@ -144,7 +149,21 @@ func (s *Slot) Relabel() {
 }
 
 // Fail records that the submitted task returned an error or panicked.
-func (s *Slot) Fail() { s.outcome.Failed = 1 }
+func (s *Slot) Fail() { s.outcome = failed }
+
+// takeNext does what finish, a grant and take would, if the job's next task is sure to get the slot.
+func (s *Slot) takeNext() bool {
+	j, p := s.job, s.job.pool
+	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.lenders != nil || s.debtor != nil || s.contested() {
+		return false
+	}
+	p.count(s.outcome, 1)
+	s.takeRequest()
+	p.queued--
+	j.relist()
+	p.admitWhileRoom()
+	return true
+}
 
 // finish gives back a slot that has been served.
 func (s *Slot) finish() {
@@ -152,8 +171,8 @@ func (s *Slot) finish() {
 	s.endTask()
 	j.active--
 	if j.kind != stream {
-		s.outcome.Succeeded = 1 - s.outcome.Failed - s.outcome.Canceled
-		j.pool.count(totals{Counts: s.outcome, running: -1})
+		j.pool.count(s.outcome, 1)
+		j.pool.count(running, -1)
 	}
 	j.closeIfIdle() // first, so that a task that waits for the job has the slot
 	s.vacate()

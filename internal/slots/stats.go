@@ -3,28 +3,34 @@ package slots
 // Counts are the tasks of a stream or a pool, by outcome.
 type Counts struct{ Submitted, Succeeded, Failed, Canceled uint64 }
 
-func (c *Counts) add(d Counts) {
-	c.Submitted += d.Submitted
-	c.Succeeded += d.Succeeded
-	c.Failed += d.Failed
-	c.Canceled += d.Canceled
-}
-
 // Unfinished returns the number of tasks that are running or waiting.
 func (c Counts) Unfinished() int { return int(c.Submitted - c.Succeeded - c.Failed - c.Canceled) }
 
+type counter uint8
+
+const (
+	submitted counter = iota
+	succeeded
+	failed
+	canceled
+	rejected
+	running
+	counters
+)
+
 // totals are of a pool and its subpools together, without the streams that are open.
-type totals struct {
-	Counts
-	rejected uint64
-	running  int
+type totals [counters]uint64
+
+func (t *totals) add(c Counts) {
+	t[submitted] += c.Submitted
+	t[succeeded] += c.Succeeded
+	t[failed] += c.Failed
+	t[canceled] += c.Canceled
 }
 
-func (p *Pool) count(d totals) {
+func (p *Pool) count(c counter, n int) {
 	for ; p != nil; p = p.parent {
-		p.totals.add(d.Counts)
-		p.totals.rejected += d.rejected
-		p.totals.running += d.running
+		p.totals[c] += uint64(n)
 	}
 }
 
@@ -46,7 +52,7 @@ func (p *Pool) Stats() Stats {
 	var shares []share
 	p.poll()
 	p.mu.Lock()
-	stats := Stats{p.totals.Counts, p.config.Name, p.Size(), p.config.QueueSize, p.totals.running, p.totals.rejected}
+	t, size := p.totals, p.Size()
 	p.eachBusy(func(q *Pool) {
 		for j := q.streams.Front(); j != nil; j = j.openLink.Next() {
 			shares = append(shares, share{j.stream, j.active + j.granted})
@@ -58,8 +64,11 @@ func (p *Pool) Stats() Stats {
 			s.slots = 1
 		}
 		c := s.stream.Counts()
-		stats.add(c)
-		stats.Running += min(s.slots, c.Unfinished())
+		t.add(c)
+		t[running] += uint64(min(s.slots, c.Unfinished()))
 	}
-	return stats
+	return Stats{
+		Counts: Counts{t[submitted], t[succeeded], t[failed], t[canceled]},
+		Name:   p.config.Name, Size: size, QueueSize: p.config.QueueSize, Running: int(t[running]), Rejected: t[rejected],
+	}
 }

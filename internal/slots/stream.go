@@ -120,7 +120,9 @@ func (j *Job) Close(c Counts) {
 		return
 	}
 	j.withdraw()
-	j.pool.count(totals{Counts: c})
+	for p := j.pool; p != nil; p = p.parent {
+		p.totals.add(c)
+	}
 	j.close()
 	if t.openStreams--; t.openStreams == 0 {
 		t.dismissIdle()

@@ -26,6 +26,11 @@ func (j *Job) Submit(task Task, wait bool) error {
 	p, ended := j.pool, j.ended()
 	var by *Agent
 	p.mu.Lock()
+	if j.entry.inLine() && ended == nil && !p.queueFull() && !p.stopped() {
+		j.accept(task, p.nextTicket())
+		p.unlock()
+		return nil
+	}
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
 	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
 		p.mu.Unlock()
@@ -49,7 +54,7 @@ func (j *Job) submit(task Task, wait, nested bool, refusal error) error {
 			j.refuse(refusal)
 		}
 	case mustWait && !wait:
-		p.count(totals{rejected: 1})
+		p.count(rejected, 1)
 		refusal = fault.ErrQueueFull
 	case mustWait && !nested: // the room that nested work would wait for may be its own slot
 		return j.waitForRoom(task)
@@ -81,7 +86,7 @@ func (j *Job) refusal(by *Agent, ended error) error {
 	}
 	err := cmp.Or(j.cause, j.pool.refusal(by), ended)
 	if err != nil {
-		j.pool.count(totals{rejected: 1})
+		j.pool.count(rejected, 1)
 	}
 	return err
 }
@@ -96,10 +101,9 @@ func (j *Job) refuse(err error) {
 
 func (j *Job) accept(task Task, ticket uint64) {
 	j.open()
-	j.pool.count(totals{Counts: Counts{Submitted: 1}})
+	j.pool.count(submitted, 1)
 	j.pool.queued++
-	j.places++
-	if j.request(request{task, ticket, j.places - 1}); j.entry.inLine() {
+	if j.request(request{task, ticket}); j.entry.inLine() {
 		j.watchScope()
 	}
 }
@@ -124,7 +128,7 @@ func (s *submitter) answer(refusal error) {
 	j.blocked.Remove(&s.jobLink)
 	p.relistDoor()
 	if refusal != nil {
-		p.count(totals{rejected: 1})
+		p.count(rejected, 1)
 		j.places++
 	}
 	p.later(func() { s.answered <- refusal })

@@ -8,8 +8,10 @@ import (
 	"github.com/claypoole/claypoole/internal/mark"
 )
 
-// maxIdle bounds the workers and the slots that a tree keeps for reuse.
-const maxIdle = 128
+const (
+	maxIdle  = 128 // bounds the workers and the slots that a tree keeps for reuse
+	shortJob = 8   // a job that has made no more requests than this is not worth waiting for
+)
 
 // A crew is a tree's goroutines.
 //
@@ -90,13 +92,21 @@ func (w *worker) RunMarked() {
 	for {
 		t.mu.Lock()
 		t.coming = false
+		worthWaiting := true
 		for w.slot = t.ready.Front(); w.slot != nil; w.slot = t.ready.Front() {
 			w.slot.take()
-			t.unlock()
-			w.slot.serve()
-			t.mu.Lock()
+			for more := true; more; more = w.slot.takeNext() {
+				t.unlock()
+				w.slot.serve()
+				t.mu.Lock()
+			}
+			worthWaiting = w.slot.job.places > shortJob
 			w.slot.finish()
 			t.dispatch()
+		}
+		if !worthWaiting || t.openStreams == 0 || len(t.idle) == maxIdle {
+			t.unlock()
+			return
 		}
 		if !w.rest() {
 			return
@@ -107,10 +117,6 @@ func (w *worker) RunMarked() {
 // rest releases the lock, and reports whether the worker is wanted again.
 func (w *worker) rest() bool {
 	t := w.tree
-	if t.openStreams == 0 || len(t.idle) == maxIdle {
-		t.unlock()
-		return false
-	}
 	if w.bell == nil {
 		w.bell = make(chan bool, 1)
 	}

@@ -50,6 +50,7 @@ func (s *stage[T, R]) charge(cost int64) {
 	b.outside, b.wanted = true, cost
 	for s.holdup() != free {
 		s.sleep()
+		s.lock()
 	}
 	b.outside = false
 	b.charged += cost

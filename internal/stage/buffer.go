@@ -150,8 +150,8 @@ func (s *stage[T, R]) driverMayGo() bool {
 	return h <= unsure
 }
 
-// awaitRoom releases the lock until the driver may go on.
-func (s *stage[T, R]) awaitRoom() {
+// hasRoom reports whether the driver may pull. It may release the lock meanwhile.
+func (s *stage[T, R]) hasRoom() bool {
 	if !s.weighed && !s.lazy && s.Form != Effects && s.isUnderWay() {
 		s.weighed = true
 		s.weigh() // a baseline, so that large results are known before the backlog first grows
@@ -160,7 +160,7 @@ func (s *stage[T, R]) awaitRoom() {
 		switch s.holdup() {
 		case free:
 			s.fit = 0
-			return
+			return true
 		case unsure:
 			if fit, piled := s.weigh(); piled < fit {
 				s.cleared = s.pulled + max(1, s.buffer/4)
@@ -169,9 +169,9 @@ func (s *stage[T, R]) awaitRoom() {
 			}
 		case byReader:
 			s.keepPace()
-			s.sleep()
+			return false
 		default:
-			s.sleep()
+			return false
 		}
 	}
 }

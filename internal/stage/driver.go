@@ -13,19 +13,38 @@ const (
 
 // drive is the life of the driver.
 func (s *stage[T, R]) drive() {
-	bare := s.Source.Bare
-	if bare != nil {
-		s.Source.Run = bare
+	returned := false
+	defer func() {
+		if s.stop.Leave(); returned {
+			s.sourceEnded(nil)
+		} else {
+			s.Pool.Catch(recover(), s.sourceEnded)
+		}
+	}()
+	// Source.Run would tell the stop's patience of each item of a user's iterator. That is
+	// needed only for those that take the lock.
+	switch src := &s.Source; {
+	case src.Values == nil && src.Results == nil:
+		src.Run(&s.stop, s.yield, s.skipPulled)
+	case !s.stop.EnterUnlessFired():
+	case src.Values != nil:
+		src.Values(func(v T) bool { return s.yield(v, nil) })
+	default:
+		src.Results(s.yield)
 	}
-	s.pull(func(v T, err error) bool {
-		offered := err == nil && s.intake.offer(v)
-		return offered && !s.intake.alert.Load() || s.yield(v, err, offered, bare != nil)
-	}, nil)
+	returned = true
 }
 
-// yield is the source's yield for an item that needs the lock.
-func (s *stage[T, R]) yield(v T, err error, offered, bare bool) (wanted bool) {
-	if bare {
+// yield is the source's.
+func (s *stage[T, R]) yield(v T, err error) bool {
+	offered := err == nil && s.intake.offer(v)
+	if offered {
+		if s.lingerer.wake(); !s.intake.alert.Load() {
+			return true
+		}
+	}
+	users := s.Source.Loop == nil && s.Source.Open == nil
+	if users {
 		s.stop.Leave()
 	}
 	if offered {
@@ -34,28 +53,11 @@ func (s *stage[T, R]) yield(v T, err error, offered, bare bool) (wanted bool) {
 		s.admit(v, err)
 	}
 	s.intake.credit = 0
-	s.awaitRoom()
-	s.openIntake()
-	wanted = s.cutoff == noCutoff
-	s.unlock()
-	return wanted && (!bare || s.stop.EnterUnlessFired())
+	return s.awaitRoom() && (!users || s.stop.EnterUnlessFired())
 }
 
-// pull ranges over the source. A panic is the source's, unless *inLoopBody is set.
-func (s *stage[T, R]) pull(yield func(T, error) bool, inLoopBody *bool) {
-	returned := false
-	defer func() {
-		if returned || inLoopBody != nil && *inLoopBody {
-			s.sourceEnded(nil)
-		} else {
-			s.Pool.Catch(recover(), s.sourceEnded)
-		}
-	}()
-	run := s.Source.Run
-	s.Source = chain.Seq[T]{}
-	run(&s.stop, yield, s.skipPulled)
-	returned = true
-}
+// GiveUp implements chain.Waiter.
+func (s *stage[T, R]) GiveUp() { s.sourceEnded(nil) }
 
 // sourceEnded records that the driver is gone, with a panic if p is set.
 func (s *stage[T, R]) sourceEnded(p error) {
@@ -157,7 +159,24 @@ func (s *stage[T, R]) admitError(err error) {
 	s.pulled++
 }
 
-// sleep releases the lock until the driver may go on.
+// awaitRoom releases the lock, and returns once the driver may pull. It reports whether the
+// next item is wanted.
+func (s *stage[T, R]) awaitRoom() bool {
+	for !s.hasRoom() {
+		// Whoever wakes the driver tries to give it credit, with which it needs no lock.
+		if s.sleep(); s.intake.credit > 1 && !s.intake.alert.Load() {
+			return true
+		}
+		s.lock()
+		s.intake.credit = 0
+	}
+	s.openIntake()
+	wanted := s.cutoff == noCutoff
+	s.unlock()
+	return wanted
+}
+
+// sleep releases the lock, and returns when the driver may be able to go on.
 func (s *stage[T, R]) sleep() {
 	if s.bell == nil {
 		s.bell = chain.NewBell()
@@ -165,5 +184,4 @@ func (s *stage[T, R]) sleep() {
 	s.driver = asleep
 	s.unlock()
 	<-s.bell
-	s.lock()
 }

@@ -144,6 +144,8 @@ func (s *stage[T, R]) endIsDue() bool {
 // isOver reports whether nothing of the stage is at work.
 func (s *stage[T, R]) isOver() bool { return s.closed && s.isQuiet() }
 
+func (s *stage[T, R]) isClosable() bool { return !s.closed && s.isQuiet() }
+
 func (s *stage[T, R]) isQuiet() bool {
 	return s.driver == gone && s.unfinished == 0 && s.tidying == 0 && !s.untidy && s.hooks.isIdle()
 }
@@ -179,7 +181,7 @@ func (s *stage[T, R]) tidy() {
 			})
 		case s.hooks.needSweeper():
 			s.startSweeper()
-		case !s.closed && s.isQuiet():
+		case s.isClosable() && !s.readerAway: // it will do this itself, on a stack that need not grow
 			s.close()
 		default:
 			return

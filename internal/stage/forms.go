@@ -17,8 +17,11 @@ func Map[T, R any](c *Call[T, R], o option.Set) chain.Seq[R] {
 	}
 	s := new(stage[T, R])
 	s.plan.init(c, &o)
-	results := s.unread()
-	s.begin(chain.Here(), nil)
+	results, here := s.unread(), chain.Here()
+	if c.Fallible != nil {
+		results.MadeIn(here.Stop)
+	}
+	s.begin(here, nil)
 	return results
 }
 
@@ -29,15 +32,15 @@ func lazyMap[T, R any](c *Call[T, R], o *option.Set) (results chain.Seq[R]) {
 	)
 	p.init(c, o)
 	if p.Pool.Serial() {
-		results.Run = func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
+		results.Loop = func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
 			(&stage[T, R]{plan: p}).runSerialLazily(stop, yield)
 		}
 	} else {
-		results = chain.Pulled(func(stop *chain.Stop) chain.Cursor[R] {
+		results.Open = func(stop *chain.Stop) chain.Cursor[R] {
 			s, here := &stage[T, R]{plan: p}, chain.Here()
 			s.begin(here, stop)
 			return s.read(here, stop)
-		})
+		}
 	}
 	results.OnAnnounce = func() {
 		if !announced.Swap(true) {

@@ -48,7 +48,7 @@ func bind[V any](f func(V), v V) func() { return func() { f(v) } }
 
 func (s *stage[T, R]) startSweeper() {
 	s.hooks.sweeping = true
-	go (&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
+	(&chain.Frame{Works: &s.agent, Body: s.sweep}).Go()
 }
 
 // attend keeps the calls for sweepHere. It needs no lock.

@@ -17,7 +17,7 @@ import (
 // driver publishes and then looks at the alert, and takes the lock if it is raised. So one of
 // them sees the other, and no item is left unnoticed.
 type intake[T any] struct {
-	// The driver writes these under the lock.
+	// These are written under the lock, by the driver or by whoever wakes it.
 	free   fifo.End[item[T]]
 	credit int64
 	base   int64 // published, when the credit was given

@@ -27,22 +27,25 @@ type lease[T, R any] struct {
 	contexts []taskctx.Context
 
 	// The lock guards these.
-	open  bool // not revoked yet
 	held  bool // the worker has not been back
 	seat  int
-	began time.Duration // with a meter
+	count int64
+	began time.Duration // if it is timed
 	last  item[T]       // the one that was running at the revocation
 }
 
 func (s *stage[T, R]) canLease() bool {
-	return s.pace.tiny && s.waiting.Len() > 1 && !s.lease.held && s.cutoff == noCutoff &&
+	return s.pace.tiny && s.waiting.Len() > 1 && (s.lease == nil || !s.lease.held) && s.cutoff == noCutoff &&
 		(s.Form == Effects || s.isRead && s.awaits != aResult) && len(s.fences.queue) == 0 &&
 		(s.gate == nil || !s.gate.ranked && s.gate.parked == 0 && len(s.gate.passed) == 0)
 }
 
 // runLease releases the lock and runs leased tasks. It leaves the last one in w, as run would.
 func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
-	l, n := &s.lease, min(s.waiting.Len(), maxBatch)
+	if s.lease == nil {
+		s.lease = new(lease[T, R])
+	}
+	l, n := s.lease, min(s.waiting.Len(), maxBatch)
 	if cap(l.inputs) < n {
 		l.inputs, l.outputs = make([]T, min(2*n, maxBatch)), make([]R, min(2*n, maxBatch))
 	}
@@ -60,10 +63,10 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 		}
 		inputs[i] = it.value
 	}
-	if s.gauges != nil {
+	if l.count++; s.gauges != nil || isSample(l.count) {
 		l.began = s.now()
 	}
-	l.inputs, l.open, l.held, l.seat, w.leased = inputs, true, true, w.seat, true
+	l.inputs, s.leaseOpen, l.held, l.seat, w.leased = inputs, true, true, w.seat, true
 	l.at.Store(0)
 	s.unlock()
 
@@ -101,9 +104,9 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 
 // revoke books the tasks that the lease has started.
 func (s *stage[T, R]) revoke() {
-	l := &s.lease
+	l := s.lease
 	done := int(l.at.Swap(revoked))
-	l.open = false
+	s.leaseOpen = false
 	for i := range done {
 		it := s.waiting.At(i)
 		var r *result[R]
@@ -142,9 +145,9 @@ func (s *stage[T, R]) revoke() {
 
 // endLease follows the worker's return to the lock, with the lease's last task.
 func (s *stage[T, R]) endLease(w *worker[T, R]) {
-	l := &s.lease
-	if s.gauges != nil {
-		s.gauges.busy += s.now() - l.began
+	l := s.lease
+	if s.gauges != nil || isSample(l.count) {
+		s.timed(l.count, s.now()-l.began, len(l.inputs))
 	}
 	clear(l.inputs[len(l.inputs)-1:])
 	w.item, l.last, l.held, w.leased, w.took = l.last, item[T]{}, false, false, 0

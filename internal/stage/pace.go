@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	tinyTask  = 300 * time.Nanosecond // less than it costs to share the work between cores
-	briefTask = 50 * time.Microsecond // above this, yields would keep Go from polling the network
-	tinyFlow  = 600 * time.Nanosecond // for each item, while one worker is enough
-	fastRead  = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
+	tinyTask  = 300 * time.Nanosecond  // less than it costs to share the work between cores
+	briefTask = 50 * time.Microsecond  // above this, yields would keep Go from polling the network
+	tinyFlow  = 1500 * time.Nanosecond // for each item, while one worker is enough
+	fastRead  = 4 * time.Microsecond   // for each result, while hand-offs to the reader matter
 	tick      = 200 * time.Microsecond
 	maxDoubt  = 64
 )
@@ -56,8 +56,8 @@ func (p *pace) lowWater(buffer int64) int {
 	return int(min((buffer-1)/4, 1<<30))
 }
 
-// timed records the time of a task.
-func (s *stage[T, R]) timed(index int64, took time.Duration) {
+// timed records the time that some tasks took together.
+func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	if s.gauges != nil {
 		s.gauges.busy += took
 	}
@@ -65,6 +65,7 @@ func (s *stage[T, R]) timed(index int64, took time.Duration) {
 		return
 	}
 	p := &s.pace
+	took /= time.Duration(tasks)
 	if p.sampled = took; took < tinyTask {
 		s.keepPace()
 	}

@@ -37,11 +37,12 @@ type reader[T, R any] struct {
 	cost    int64 // of the result that the loop has
 	charged bool  // the budget has not been told that it is handled
 	ended   bool
+	mortal  bool // a context or a stop can end the loop
 }
 
 // read begins the loop of the goroutine at here.
 func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
-	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, bell: chain.NewBell()}
+	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, mortal: stop != nil || s.scope.CanEnd(), bell: chain.NewBell()}
 	s.lock()
 	if s.reader != nil {
 		s.mu.Unlock()
@@ -81,7 +82,7 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			r.report()
 		}
 		switch {
-		case s.halted.Load() || s.scope.Ended() || r.stop.Fired():
+		case s.halted.Load() || r.mortal && (s.scope.Ended() || r.stop.Fired()):
 			return r.cancelled()
 		case r.next < len(r.batch):
 			next := &r.batch[r.next]
@@ -107,10 +108,8 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 }
 
 func (r *reader[T, R]) report() {
-	s := r.stage
-	if s.progress.Store(r.taken); s.starved.Load() {
-		s.lock()
-		s.unlock()
+	if r.stage.progress.Store(r.taken); r.stage.starved.Load() {
+		r.stage.review()
 	}
 }
 
@@ -153,15 +152,15 @@ func (s *stage[T, R]) popResult() result[R] {
 // readerMayGo is asked while the reader is asleep.
 func (s *stage[T, R]) readerMayGo() bool {
 	if s.awaits == theEnd {
-		return s.isOver()
+		return s.isQuiet()
 	}
-	return s.hasResult() || s.halted.Load() || s.endIsDue()
+	return s.hasResult() || s.halted.Load() || s.endIsDue() || s.isClosable()
 }
 
 // sleep releases the lock meanwhile, and reports false if it was interrupted.
 func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung bool) {
 	s := r.stage
-	s.awaits = until
+	s.awaits, s.readerAway = until, true
 	r.reviewExcuse()
 	r.wait.Arm()
 	s.unlock()
@@ -169,8 +168,10 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	rung = r.bell.Await(interrupt)
 	r.wait.Resume()
 	s.lock()
-	s.awaits = nothing
-	r.reviewExcuse()
+	s.awaits, s.readerAway = nothing, false
+	if r.reviewExcuse(); s.isClosable() {
+		s.tidy()
+	}
 	return rung
 }
 

@@ -15,14 +15,23 @@ func (s *stage[T, R]) runSerially(then *loopBody) {
 		then = &loopBody{run: func() bool { return true }}
 	}
 	s.frame.Body = func() {
-		s.pull(func(v T, err error) bool {
+		returned := false
+		defer func() {
+			if returned || then.running {
+				s.sourceEnded(nil)
+			} else {
+				s.Pool.Catch(recover(), s.sourceEnded)
+			}
+		}()
+		s.Source.Run(&s.stop, func(v T, err error) bool {
 			s.frame.Stop = nil
 			defer func() { s.frame.Stop = &s.stop }()
 			s.admit(v, err)
 			s.unlock()
 			s.Serve(nil)
 			return !s.stop.Fired() && then.run()
-		}, &then.running)
+		}, s.skipPulled)
+		returned = true
 	}
 	s.frame.Run()
 }

@@ -44,21 +44,21 @@ type stage[T, R any] struct {
 	counts     slots.Counts
 
 	waiting   fifo.Queue[item[T]]
-	asking    bool       // for a slot, and no worker has come since
-	serving   int        // workers that are not in Blocking
-	lingerer  chain.Bell // of the worker that waits for items, if one does
-	spareBell chain.Bell
+	asking    bool // for a slot, and no worker has come since
+	serving   int  // workers that are not in Blocking
+	leaseOpen bool // not revoked yet
 	seats     seats
-	lease     lease[T, R]
+	lease     *lease[T, R] // made for the first
 	contexts  taskctx.Slab
 
 	results     fifo.Queue[result[R]]
 	firstResult int64
 
-	driver driverState
-	bell   chain.Bell // the driver's
-	reader *reader[T, R]
-	awaits readerState
+	driver     driverState
+	bell       chain.Bell // the driver's
+	reader     *reader[T, R]
+	awaits     readerState
+	readerAway bool // asleep, or woken and not back at the lock
 	window
 	pace pace
 	ending[R]
@@ -71,7 +71,8 @@ type stage[T, R any] struct {
 	fences fences
 	gauges *gauges
 
-	intake intake[T]
+	intake   intake[T]
+	lingerer lingerer
 
 	_        [64]byte
 	progress atomic.Int64 // results delivered; in a lazy stage, those that the loop is done with
@@ -119,7 +120,7 @@ func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
 		s.stop.InitWithin(s.scope, outer)
 	} else {
 		s.agent.InitSource(s.Pool, here.Works)
-		s.patience.Init(s.sourceWait, func() { s.sourceEnded(nil) })
+		s.patience.Init(s.sourceWait, s)
 		s.stop.Init(s.scope, s.Pool, &s.patience)
 	}
 	s.frame = chain.Frame{Stop: &s.stop, Works: &s.agent}
@@ -143,7 +144,7 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 		return
 	}
 	s.frame.Body = s.drive
-	go s.frame.Run()
+	s.frame.Go()
 }
 
 // lock takes the lock, and books what the driver and a worker have done without it.
@@ -152,7 +153,7 @@ func (s *stage[T, R]) lock() {
 	if s.intake.credit > 1 {
 		s.absorb()
 	}
-	if s.lease.open {
+	if s.leaseOpen {
 		s.revoke()
 	}
 }
@@ -162,31 +163,29 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.untidy || s.driver == gone && s.unfinished == 0 {
 		s.tidy()
 	}
-	if s.unattended() {
-		s.raiseAlert()
-	}
 	var (
 		wakeReader *reader[T, R]
-		wakeWorker chain.Bell
 		ask        bool
 	)
-	if s.lingerer != nil && (s.startable() > 0 || !s.mayLinger()) {
-		wakeWorker, s.lingerer = s.lingerer, nil
-	}
-	if s.unattended() && s.startable() > 0 {
-		s.asking, ask = true, true
-	}
-	if !s.unattended() {
-		s.lowerAlert()
-	}
-	if s.gate != nil && s.asking {
-		ask = s.gate.rerank(&s.job, &s.waiting) || ask
-	}
 	if s.awaits != nothing && s.readerMayGo() {
 		s.awaits, wakeReader = nothing, s.reader
 	}
 	if wokeDriver = s.driver == asleep && s.driverMayGo(); wokeDriver {
 		s.driver = pulling
+		s.openIntake()
+	}
+	// Unless a worker is on its way, or tasks are tiny and there is one, the next item needs one.
+	if !s.asking && (s.serving == 0 || !s.pace.tiny) {
+		s.raiseAlert()
+		ask = s.startable() > 0
+		s.asking = ask
+	}
+	if s.asking || s.serving > 0 && s.pace.tiny {
+		s.lowerAlert()
+	}
+	wakeWorker := s.lingerer.asleep.Load() && (s.startable() > 0 || !s.mayLinger())
+	if s.gate != nil && s.asking {
+		ask = s.gate.rerank(&s.job, &s.waiting) || ask
 	}
 	if s.gauges != nil {
 		s.gauges.watch.Switch(s.limit())
@@ -199,8 +198,8 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if ask {
 		s.job.Ask()
 	}
-	if wakeWorker != nil {
-		wakeWorker.Ring()
+	if wakeWorker {
+		s.lingerer.wake()
 	}
 	if wokeDriver {
 		s.bell.Ring()
@@ -208,9 +207,10 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	return wokeDriver
 }
 
-// unattended reports whether a new item would need a worker to be sent for.
-func (s *stage[T, R]) unattended() bool {
-	return s.lingerer != nil || !s.asking && (s.serving == 0 || !s.pace.tiny)
+// review wakes whoever can go on.
+func (s *stage[T, R]) review() {
+	s.lock()
+	s.unlock()
 }
 
 // startable returns the number of items that need only a worker.

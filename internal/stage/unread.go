@@ -27,12 +27,10 @@ type token struct{ _ *byte }
 func (s *stage[T, R]) unread() chain.Seq[R] {
 	t := new(token)
 	s.token = t
-	results := chain.Pulled(func(stop *chain.Stop) chain.Cursor[R] {
+	return chain.Seq[R]{Traits: chain.Traits{OnAnnounce: s.announce}, Open: func(stop *chain.Stop) chain.Cursor[R] {
 		defer runtime.KeepAlive(t)
 		return s.read(chain.Here(), stop)
-	})
-	results.OnAnnounce = s.announce
-	return results
+	}}
 }
 
 func (s *stage[T, R]) announce() {

@@ -18,7 +18,7 @@ func Walk[T, R any](f func(context.Context, T, func(T)) (R, error), seeds chain.
 		defer w.taskReturned()
 		return f(ctx, v, add)
 	}
-	return task, chain.Seq[T]{Run: w.run, Traits: seeds.Traits}
+	return task, chain.Seq[T]{Loop: w.run, Traits: seeds.Traits}
 }
 
 // A walk is a source that the stage's own tasks add to.

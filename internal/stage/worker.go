@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -31,7 +30,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 	s.asking = false
 	s.serving++
 	w.seat = s.seats.take()
-	for keep := true; keep && s.awaitItem(slot); {
+	for keep := true; keep && s.hasItem(slot); {
 		if s.canLease() {
 			s.runLease(&w, slot)
 		} else {
@@ -63,27 +62,12 @@ func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
 	}
 }
 
-// awaitItem reports whether there is an item to start. While tasks are tiny, the one worker
-// keeps its slot and waits for the driver, releasing the lock meanwhile.
-func (s *stage[T, R]) awaitItem(slot *slots.Slot) bool {
-	if s.startable() == 0 && s.serving == 1 && s.mayLinger() && slot.IsSpare() {
-		if s.spareBell == nil {
-			s.spareBell = chain.NewBell()
-		}
-		bell := s.spareBell
-		s.lingerer = bell
-		s.unlock()
-		<-bell
-		keep := slot.Keep()
-		if s.lock(); !keep {
-			return false
-		}
+// hasItem reports whether there is an item to start. It may release the lock meanwhile.
+func (s *stage[T, R]) hasItem(slot *slots.Slot) bool {
+	if s.startable() == 0 && s.serving == 1 && s.mayLinger() && slot.IsSpare() && !s.linger(slot) {
+		return false
 	}
 	return s.startable() > 0 && !s.job.Doomed()
-}
-
-func (s *stage[T, R]) mayLinger() bool {
-	return s.pace.tiny && s.driver != gone && s.cutoff == noCutoff
 }
 
 // start gives w the next item.
@@ -159,7 +143,7 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 		s.finishEffect(r)
 	}
 	if s.gauges != nil || isSample(it.index) {
-		s.timed(it.index, w.took)
+		s.timed(it.index, w.took, 1)
 	}
 	if it.lane != nil {
 		s.releaseKey(it.lane)
