@@ -165,7 +165,7 @@ type Frame struct {
 func (f *Frame) Run() { mark.Run(f) }
 
 // Go is Run on a new goroutine.
-func (f *Frame) Go() { go mark.Start(f) }
+func (f *Frame) Go() { go mark.Run(f) }
 
 // RunMarked implements mark.Body.
 func (f *Frame) RunMarked() { f.Body() }

@@ -15,6 +15,9 @@ type Queue[T any] struct {
 	lent      bool // the free end, so the ring must stay
 }
 
+// Reserve makes the first ring of an empty queue.
+func (q *Queue[T]) Reserve() { q.ring = make([]T, smallest) }
+
 // Len returns the number of values.
 func (q *Queue[T]) Len() int { return q.len }
 

@@ -26,19 +26,6 @@ func Run(body Body) {
 	returned = true
 }
 
-// Start is Run for the first call of a new goroutine. It makes the stack grow now, while
-// there is no frame to copy, and not a dozen calls deep.
-func Start(body Body) {
-	reserve(0)
-	Run(body)
-}
-
-//go:noinline
-func reserve(i int) byte {
-	var frame [2048]byte
-	return frame[i]
-}
-
 // Run calls body under m, which is the calling goroutine's current mark or nil. It
 // spares the registry, which all goroutines share.
 func (m *Mark) Run(body Body) {

@@ -11,7 +11,7 @@ type window struct {
 	isRead bool
 	seen   int64 // the reader's progress, when it was last needed
 
-	memory  headroom.Gauge
+	memory  *headroom.Gauge // made for the first look
 	weighed bool
 	cleared int64 // items before this one may be pulled without a look at the memory
 	fit     int64 // if above 0, no more than this many may pile up
@@ -44,7 +44,7 @@ func (s *stage[T, R]) bufferSize() int64 {
 func (s *stage[T, R]) Resized() {
 	s.lock()
 	defer s.unlock()
-	s.buffer = s.bufferSize()
+	s.buffer, s.pace.earned = s.bufferSize(), 0
 	s.distrustCredit()
 }
 
@@ -81,7 +81,7 @@ func (s *stage[T, R]) backlog() int64 {
 	if s.givenBacklog != byDefault {
 		return s.givenBacklog
 	}
-	return min(s.buffer+s.pace.earned, headroom.Most(s.buffer))
+	return s.buffer + s.pace.earned
 }
 
 // room returns a number of pulls for which holdup is sure to return free, if none is parked.
@@ -181,6 +181,9 @@ func (s *stage[T, R]) weigh() (fit, piled int64) {
 	pulled, piled := s.pulled, s.parked
 	if s.isRead && s.Form != Effects {
 		piled = pulled - s.progress.Load()
+	}
+	if s.memory == nil {
+		s.memory = new(headroom.Gauge)
 	}
 	s.unlock()
 	defer s.lock()

@@ -112,7 +112,7 @@ func (s *stage[T, R]) tick() {
 		p.doubt--
 	}
 	if elapsed < time.Duration(delivered)*fastRead {
-		p.earned = min(p.earned+delivered/16, headroom.Most(s.buffer))
+		p.earned = min(p.earned+delivered/16, headroom.Most(s.buffer)-s.buffer-maxBatch)
 	} else {
 		p.earned = 0
 	}

@@ -31,13 +31,14 @@ type reader[T, R any] struct {
 	excuse   *excuse
 
 	// These belong to the reader's goroutine.
-	batch   []result[R]
-	next    int   // in batch
-	taken   int64 // results that have left the batch
-	cost    int64 // of the result that the loop has
-	charged bool  // the budget has not been told that it is handled
-	ended   bool
-	mortal  bool // a context or a stop can end the loop
+	batch    []result[R]
+	next     int   // in batch
+	taken    int64 // results that have left the batch
+	cost     int64 // of the result that the loop has
+	charged  bool  // the budget has not been told that it is handled
+	reported bool  // the batch counts as delivered already
+	ended    bool
+	mortal   bool // a context or a stop can end the loop
 }
 
 // read begins the loop of the goroutine at here.
@@ -89,7 +90,7 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			value, err, state := next.value, next.err, next.state
 			r.cost, r.charged, *next = next.cost, next.charged, result[R]{}
 			r.next++
-			if r.taken++; !s.lazy {
+			if r.taken++; !s.lazy && !r.reported {
 				r.report()
 			}
 			if state == ready {
@@ -108,7 +109,10 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 }
 
 func (r *reader[T, R]) report() {
-	if r.stage.progress.Store(r.taken); r.stage.starved.Load() {
+	if !r.reported {
+		r.stage.progress.Store(r.taken)
+	}
+	if r.stage.starved.Load() {
 		r.stage.review()
 	}
 }
@@ -137,6 +141,10 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	r.batch, r.next = append(r.batch[:0], front[:n]...), 0
 	s.results.Drop(n)
 	s.firstResult += int64(n)
+	// A reader that has been keeping up reports once for the batch. The backlog leaves room for that.
+	if r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil; r.reported {
+		s.progress.Store(s.firstResult)
+	}
 	return end, chain.Item
 }
 

@@ -143,6 +143,10 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 		s.runSerially(nil)
 		return
 	}
+	s.waiting.Reserve() // here, so that the driver's stack need not grow for it
+	if s.Form != Effects {
+		s.results.Reserve()
+	}
 	s.frame.Body = s.drive
 	s.frame.Go()
 }
