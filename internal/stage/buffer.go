@@ -140,7 +140,7 @@ func (s *stage[T, R]) driverMayGo() bool {
 		return false // free places gather, so that one wake-up brings many items
 	}
 	h := s.holdup()
-	if h == byReader && !s.starved.Load() {
+	if h == byReader && !s.pace.tiny && !s.starved.Load() { // otherwise the end of its batch, or a tick, is soon enough
 		s.starved.Store(true)
 		h = s.holdup()
 	}

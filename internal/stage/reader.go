@@ -2,6 +2,7 @@ package stage
 
 import (
 	"cmp"
+	"runtime"
 
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
@@ -122,6 +123,11 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s := r.stage
 	s.lock()
 	defer s.unlock()
+	if s.pace.brief && !s.hasResult() { // results will come sooner than a sleep would pay
+		s.unlock()
+		runtime.Gosched()
+		s.lock()
+	}
 	for !s.hasResult() && !s.halted.Load() {
 		if s.endIsDue() {
 			if s.scope.Ended() {
