@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/mark"
 	"github.com/claypoole/claypoole/internal/slots"
@@ -96,6 +97,7 @@ func (s *Stop) Fire(cause error) {
 		}
 		listeners := s.listeners.Values()
 		s.mu.Unlock()
+		jitter.Step()
 		for _, l := range listeners {
 			l.fired()
 		}

@@ -3,6 +3,7 @@ package slots
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/fifo"
@@ -65,6 +66,7 @@ type Job struct {
 	claims   list.List[claim]
 	watch    *taskctx.Watch
 	done     chan struct{} // made on demand, and closed when the job closes
+	closing  *sync.Cond    // set while anyone sleeps until then
 }
 
 // A request asks for one slot.
@@ -149,6 +151,20 @@ func (j *Job) releaseWaiters() {
 		close(j.done)
 		j.done = nil
 	}
+	if j.closing != nil {
+		j.closing.Broadcast()
+		j.pool.spareCond, j.closing = j.closing, nil
+	}
+}
+
+// sleep releases the lock until the job has closed.
+func (j *Job) sleep() {
+	if t := j.pool.tree; j.closing == nil {
+		if j.closing, t.spareCond = t.spareCond, nil; j.closing == nil {
+			j.closing = sync.NewCond((*treeLock)(t))
+		}
+	}
+	j.closing.Wait()
 }
 
 // Done returns a channel that is closed once the job is not open.
@@ -160,10 +176,6 @@ func (j *Job) Done() <-chan struct{} {
 		close(done)
 		return done
 	}
-	return j.doneChan()
-}
-
-func (j *Job) doneChan() chan struct{} {
 	if j.done == nil {
 		j.done = make(chan struct{})
 	}

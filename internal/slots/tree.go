@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/list"
 )
 
@@ -24,6 +25,7 @@ type tree struct {
 	tickets     uint64
 	openStreams int
 	deferred    []func()
+	spareCond   *sync.Cond
 	crew
 
 	lenders  list.List[lender] // may have something to lend
@@ -49,6 +51,7 @@ func (t *tree) unlock() {
 	}
 	w := t.summon()
 	t.mu.Unlock()
+	jitter.Step()
 	if w != nil {
 		w.wake()
 	}
@@ -56,6 +59,12 @@ func (t *tree) unlock() {
 		f()
 	}
 }
+
+// treeLock is the tree's lock as a sync.Locker.
+type treeLock tree
+
+func (t *treeLock) Lock()   { t.mu.Lock() }
+func (t *treeLock) Unlock() { (*tree)(t).unlock() }
 
 func (t *tree) disturb() {
 	if t.openStreams > 0 {

@@ -175,11 +175,8 @@ func (w *waiter) step(mayRun bool) {
 		t.mu.Lock()
 		w.begin()
 	default:
-		done := j.doneChan()
 		j.watchScope()
-		t.unlock()
-		<-done
-		t.mu.Lock()
+		j.sleep()
 	}
 }
 

@@ -5,6 +5,7 @@ package span
 import (
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -32,6 +33,7 @@ type span struct {
 // must call settleClaim.
 func (s *span) claim() (i int64, ok bool) {
 	i = s.next.Add(1) - 1
+	jitter.Step()
 	return i, i < s.end.Load()
 }
 
@@ -44,8 +46,10 @@ func (s *span) left() int64 { return max(0, s.end.Load()-s.next.Load()) }
 // steal takes all but keep of the indexes that are left, from the back. It needs the loop's lock.
 func (s *span) steal(keep int64) (from, end int64) {
 	end = s.end.Load()
+	jitter.Step()
 	from = min(s.next.Load()+keep, end)
 	s.end.Store(from)
+	jitter.Step()
 	if next := s.next.Load(); next > from {
 		from = min(next, end)
 		s.end.Store(from)

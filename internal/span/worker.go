@@ -3,6 +3,7 @@ package span
 import (
 	"cmp"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -75,6 +76,7 @@ func (w *worker) run(i int64) (unsure bool, _ error) {
 func (w *worker) runFallible(i int64) error {
 	l := w.loop
 	ctx := w.contexts.New(l.scope)
+	jitter.Step()
 	// A stop sets held and then reads running, so one of the two cancels the context.
 	if w.span.running.Store(ctx); l.held.Load() {
 		l.mu.Lock()

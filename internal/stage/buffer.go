@@ -1,6 +1,9 @@
 package stage
 
-import "github.com/claypoole/claypoole/internal/headroom"
+import (
+	"github.com/claypoole/claypoole/internal/headroom"
+	"github.com/claypoole/claypoole/internal/jitter"
+)
 
 // A window holds what bounds the driver's read-ahead.
 //
@@ -142,6 +145,7 @@ func (s *stage[T, R]) driverMayGo() bool {
 	h := s.holdup()
 	if h == byReader && !s.pace.tiny && !s.starved.Load() { // otherwise the end of its batch, or a tick, is soon enough
 		s.starved.Store(true)
+		jitter.Step()
 		h = s.holdup()
 	}
 	if h <= unsure && s.starved.Load() {

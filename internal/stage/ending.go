@@ -3,6 +3,7 @@ package stage
 import (
 	"cmp"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
@@ -192,6 +193,7 @@ func (s *stage[T, R]) tidy() {
 func (s *stage[T, R]) outsideLock(f func()) {
 	s.tidying++
 	s.mu.Unlock()
+	jitter.Step()
 	f()
 	s.lock()
 	s.tidying--

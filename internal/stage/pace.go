@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/claypoole/claypoole/internal/clock"
@@ -8,10 +9,11 @@ import (
 )
 
 const (
-	tinyTask  = 300 * time.Nanosecond  // less than it costs to share the work between cores
-	briefTask = 50 * time.Microsecond  // above this, yields would keep Go from polling the network
-	tinyFlow  = 1500 * time.Nanosecond // for each item, while one worker is enough
-	fastRead  = 4 * time.Microsecond   // for each result, while hand-offs to the reader matter
+	tinyTask  = 300 * time.Nanosecond // less than it costs to share the work between cores
+	smallTask = 5 * time.Microsecond  // too short to have blocked, so a worker for each core is enough
+	briefTask = 50 * time.Microsecond // above this, yields would keep Go from polling the network
+	overhead  = time.Microsecond      // for each item, while they flow
+	fastRead  = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
 	tick      = 200 * time.Microsecond
 	maxDoubt  = 64
 )
@@ -19,17 +21,19 @@ const (
 // pace fits the hand-offs between goroutines to the size of the tasks. It changes how soon
 // things happen, and never what happens.
 //
-// While tasks are tiny, one worker and the driver take turns, and no more workers are asked
-// for. A timer then looks at the flow once a tick, and ends that if a task has turned out to
-// be slow. The same timer widens the backlog of a reader that keeps up. It runs only while
+// While tasks are tiny, one worker and the driver take turns. While they are small, there is a
+// worker for each core. No more are asked for, so a timer looks at the flow once a tick, and
+// ends that if a task has turned out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only while
 // items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
+	crew        int   // if above 0, this many workers are enough
 	earned      int64 // backlog beyond the buffer's size
 
 	sampled     time.Duration // the time of a recent task
 	doubt, wait int           // fast ticks to see before tasks count as tiny again
 
+	cores              int
 	timer              *time.Timer
 	ticking, stopped   bool
 	at                 time.Duration
@@ -47,6 +51,12 @@ func (s *stage[T, R]) now() time.Duration {
 }
 
 func isSample(index int64) bool { return index%64 == 15 }
+
+// isStaffed reports whether a new item needs no request for a slot: a worker is on its way, or
+// there are enough.
+func (s *stage[T, R]) isStaffed() bool {
+	return s.asking || s.pace.crew > 0 && s.serving >= s.pace.crew
+}
 
 // lowWater returns how few items must be waiting before the driver is woken.
 func (p *pace) lowWater(buffer int64) int {
@@ -66,17 +76,25 @@ func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	}
 	p := &s.pace
 	took /= time.Duration(tasks)
-	if p.sampled = took; took < tinyTask {
+	if p.sampled = took; took < smallTask {
 		s.keepPace()
 	}
-	p.tiny = p.ticking && took < tinyTask && p.wait == 0
+	switch {
+	case !p.ticking || p.wait > 0 || took >= smallTask:
+		p.crew = 0
+	case took < tinyTask:
+		p.crew = 1
+	default:
+		p.crew = p.cores
+	}
+	p.tiny = p.crew > 0 && took < tinyTask
 	p.brief = !p.tiny && took < briefTask && !p.stopped
 }
 
 // keepPace starts the timer.
 func (s *stage[T, R]) keepPace() {
 	p := &s.pace
-	if p.ticking || p.stopped || s.lazy && p.sampled >= tinyTask {
+	if p.ticking || p.stopped || s.lazy && p.sampled >= smallTask {
 		return
 	}
 	if p.timer != nil {
@@ -84,7 +102,7 @@ func (s *stage[T, R]) keepPace() {
 	} else if p.stopped = clock.Fake(); p.stopped {
 		return
 	} else {
-		p.timer = time.AfterFunc(tick, s.tick)
+		p.timer, p.cores = time.AfterFunc(tick, s.tick), runtime.GOMAXPROCS(0)
 	}
 	p.ticking = true
 	s.flowSinceTick()
@@ -101,11 +119,11 @@ func (s *stage[T, R]) tick() {
 	defer s.unlock()
 	p := &s.pace
 	elapsed, finished, delivered := s.flowSinceTick()
-	flowing := elapsed < time.Duration(finished)*tinyFlow
+	flowing := elapsed < time.Duration(finished)*(min(p.sampled, smallTask)+overhead)
 	switch {
-	case !flowing && p.tiny:
+	case !flowing && p.crew > 0:
 		p.doubt = min(2*p.doubt+1, maxDoubt)
-		p.tiny, p.wait = false, p.doubt
+		p.tiny, p.crew, p.wait = false, 0, p.doubt
 	case flowing && p.wait > 0:
 		p.wait--
 	case flowing && p.doubt > 0:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 )
 
@@ -113,6 +114,7 @@ func (r *reader[T, R]) report() {
 	if !r.reported {
 		r.stage.progress.Store(r.taken)
 	}
+	jitter.Step()
 	if r.stage.starved.Load() {
 		r.stage.review()
 	}
@@ -178,6 +180,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.reviewExcuse()
 	r.wait.Arm()
 	s.unlock()
+	jitter.Step()
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
 	r.wait.Resume()

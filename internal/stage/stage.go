@@ -8,6 +8,7 @@ import (
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/fifo"
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -21,8 +22,8 @@ import (
 //     or the cutoff. In an unordered one it has the finished items that are wanted.
 //   - No item at or past the cutoff is waiting, and the context of each that runs has been
 //     cancelled or is about to be.
-//   - While an item can start, the stage is asking for a slot, unless its tasks are tiny and
-//     it has a worker (pace.go).
+//   - While an item can start, the stage is asking for a slot, unless its tasks are so short
+//     that it has enough workers (pace.go).
 //   - Nobody sleeps who can go on, except that the driver lets free places gather while items
 //     are waiting.
 //   - The reader reports its progress without the lock, and then looks at starved. Whoever
@@ -178,13 +179,12 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		s.driver = pulling
 		s.openIntake()
 	}
-	// Unless a worker is on its way, or tasks are tiny and there is one, the next item needs one.
-	if !s.asking && (s.serving == 0 || !s.pace.tiny) {
+	if !s.isStaffed() {
 		s.raiseAlert()
 		ask = s.startable() > 0
 		s.asking = ask
 	}
-	if s.asking || s.serving > 0 && s.pace.tiny {
+	if s.isStaffed() {
 		s.lowerAlert()
 	}
 	wakeWorker := s.lingerer.asleep.Load() && (s.startable() > 0 || !s.mayLinger())
@@ -195,10 +195,12 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		s.gauges.watch.Switch(s.limit())
 	}
 	s.mu.Unlock()
+	jitter.Step()
 
 	if wakeReader != nil {
 		wakeReader.wake()
 	}
+	jitter.Step()
 	if ask {
 		s.job.Ask()
 	}
