@@ -30,15 +30,12 @@ type span struct {
 }
 
 // claim returns the next index, and whether it is surely the owner's. If not, the owner
-// must call settleClaim.
+// must look at end again under the loop's lock.
 func (s *span) claim() (i int64, ok bool) {
 	i = s.next.Add(1) - 1
 	jitter.Step()
 	return i, i < s.end.Load()
 }
-
-// settleClaim takes back a claim that was not sure. It needs the loop's lock.
-func (s *span) settleClaim() { s.next.Add(-1) }
 
 // left returns how many indexes have not been claimed. It needs the loop's lock.
 func (s *span) left() int64 { return max(0, s.end.Load()-s.next.Load()) }

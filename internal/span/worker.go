@@ -32,16 +32,13 @@ func (l *loop) Serve(slot *slots.Slot) {
 			break
 		}
 		l.unlock()
-		unsure, err := w.run(i)
+		err := w.run(i)
 		if err != nil && l.job.Doomed() {
 			l.job.Poll() // err may be only an echo of the caller's context
 		}
 		w.span.running.Store(nil)
 		keep = slot.Keep()
 		l.mu.Lock()
-		if unsure {
-			w.span.settleClaim()
-		}
 		if w.putDown(err) {
 			l.stop(err)
 			l.mu.Lock()
@@ -55,22 +52,28 @@ func (l *loop) Serve(slot *slots.Slot) {
 	returned = true
 }
 
-// run runs the task of i, and of the following indexes while nothing needs the lock. It
-// reports whether it ended on a claim that was not sure.
-func (w *worker) run(i int64) (unsure bool, _ error) {
+// run runs the task of i, and of the following indexes while nothing needs the lock.
+func (w *worker) run(i int64) error {
 	l, s, slot := w.loop, w.span, w.slot
 	plain, mortal := s.body.Plain, l.job.Mortal()
-	for sure := true; sure; i, sure = s.claim() {
+	for sure := true; sure || l.wasGivenBack(s, i); i, sure = s.claim() {
 		if plain != nil {
 			plain(int(i))
 		} else if err := w.runFallible(i); err != nil {
-			return false, err
+			return err
 		}
 		if !slot.Undisturbed() || l.held.Load() || mortal && l.job.Doomed() {
-			return false, nil
+			return nil
 		}
 	}
-	return true, nil
+	return nil
+}
+
+// wasGivenBack settles a claim that was not sure. No thief is at work under the lock.
+func (l *loop) wasGivenBack(s *span, i int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return i < s.end.Load()
 }
 
 func (w *worker) runFallible(i int64) error {
