@@ -112,6 +112,7 @@ func (b *batcher[T]) runTimed(items chain.Cursor[T]) {
 
 func (b *batcher[T]) add(v T, err error) bool {
 	if err != nil {
+		defer b.stop.Hold(err)()
 		b.refused = !b.flush() || !b.yield(nil, err)
 		return !b.refused
 	}

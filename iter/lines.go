@@ -105,16 +105,21 @@ func stoppable(r io.Reader, stop *chain.Stop) io.Reader {
 
 func readUnless(stop *chain.Stop, r io.Reader, b []byte) (int, error) {
 	var (
-		n   int
-		err error
+		n        int
+		err      error
+		panicked any
 	)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		defer func() { panicked = recover() }() // a net.Conn may be the user's own
 		n, err = r.Read(b)
 	}()
 	select {
 	case <-done:
+		if panicked != nil {
+			panic(panicked)
+		}
 		return n, err
 	case <-stop.Done():
 		return 0, errStopped

@@ -34,7 +34,8 @@ type Seq[T any] struct {
 //
 // Once stop has fired, the loop takes nothing more, may still yield what it holds, and
 // returns with no word of why. If yield refuses an item, those that are held behind it go
-// to skip. Both stop and skip may be nil.
+// to skip. That may be called during a panic, and for the late item of a stuck source it is
+// called from another goroutine after Run has returned. Both stop and skip may be nil.
 func (s *Seq[T]) Run(stop *Stop, yield func(T, error) bool, skip func(T)) {
 	switch {
 	case s.Loop != nil:
@@ -76,8 +77,14 @@ func (t Traits) Announce() {
 // Joined returns the traits of glue that holds several sequences.
 func Joined(held ...Traits) Traits {
 	var joined Traits
-	if len(held) > 0 {
-		joined = held[0]
+	for _, t := range held {
+		switch {
+		case !t.placed:
+		case !joined.placed:
+			joined.MadeIn(t.home)
+		case joined.home != t.home:
+			joined.MadeIn(new(Stop)) // a part of it is outside, whichever source reads it
+		}
 	}
 	joined.OnAnnounce = func() {
 		for _, t := range held {

@@ -72,9 +72,10 @@ type relay[T any] struct {
 }
 
 type handoff[T any] struct {
-	value T
-	err   error
-	from  *feeder[T]
+	value   T
+	err     error
+	from    *feeder[T]
+	release func() // set with err
 }
 
 // A crash is a panic or a runtime.Goexit on its way from a feeder to the reader.
@@ -134,6 +135,9 @@ func (r *relay[T]) Next(interrupt <-chan struct{}) (v T, _ Status, _ error) {
 		case r.queue.Len() > 0:
 			h := r.queue.Pop()
 			r.last = h.from
+			if h.err != nil {
+				h.release()
+			}
 			return h.value, Item, h.err
 		case c != nil:
 			r.crash = nil
@@ -185,7 +189,9 @@ func (r *relay[T]) skipQueue() {
 }
 
 func (r *relay[T]) skip(h handoff[T]) {
-	if h.err == nil && r.onSkip != nil {
+	if h.err != nil {
+		h.release()
+	} else if r.onSkip != nil {
 		r.skipping <- struct{}{}
 		defer func() { <-r.skipping }()
 		r.onSkip(h.value)
@@ -226,7 +232,10 @@ func (f *feeder[T]) run() {
 }
 
 func (f *feeder[T]) hand(v T, err error) {
-	r, h := f.relay, handoff[T]{v, err, f}
+	r, h := f.relay, handoff[T]{value: v, err: err, from: f}
+	if err != nil {
+		h.release = r.outer.Hold(err)
+	}
 	r.mu.Lock()
 	late := r.closed
 	if !late {

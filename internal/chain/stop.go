@@ -42,10 +42,11 @@ func (s *Stop) Init(scope *taskctx.Scope, pool *slots.Pool, patience *Patience) 
 	s.scope, s.pool, s.patience, s.timed = scope, pool, patience, true
 }
 
-// InitWithin prepares the stop of a loop that runs within outer's, which may be nil.
-func (s *Stop) InitWithin(scope *taskctx.Scope, outer *Stop) {
-	if s.scope = scope; outer != nil {
-		s.pool, s.patience = outer.pool, outer.patience
+// InitWithin prepares the stop of a loop that runs within outer's. That and pool may be nil.
+func (s *Stop) InitWithin(scope *taskctx.Scope, pool *slots.Pool, outer *Stop) {
+	s.scope, s.pool = scope, pool
+	if outer != nil {
+		s.pool, s.patience = cmp.Or(pool, outer.pool), outer.patience
 	}
 }
 
@@ -146,6 +147,21 @@ func (s *Stop) Blame(failure error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.blame = cmp.Or(s.blame, failure)
+	}
+}
+
+// Hold is for glue that has an error, and may block before it can pass it on. The error is
+// blamed if the stop fires before release is called.
+func (s *Stop) Hold(err error) (release func()) {
+	if s == nil || s.Fired() {
+		return func() {} // after the stop it may be only an echo
+	}
+	l := s.Listen(func() { s.Blame(err) })
+	return func() {
+		if s.Fired() {
+			s.Blame(err)
+		}
+		l.Close()
 	}
 }
 

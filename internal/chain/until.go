@@ -2,8 +2,10 @@ package chain
 
 import (
 	"context"
+	"sync"
 
 	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/fifo"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
@@ -13,7 +15,7 @@ func (s Seq[T]) Until(ctx context.Context) Seq[T] {
 		here := Here()
 		scope, stop := new(taskctx.Scope), &Stop{around: here.Stop}
 		scope.Init(ctx)
-		stop.InitWithin(scope, outer)
+		stop.InitWithin(scope, nil, outer)
 		watch := scope.Watch(func() { stop.Fire(scope.Cause()) })
 		watch.Start()
 		defer watch.Stop()
@@ -48,19 +50,52 @@ func (s *Stop) Follow(outer *Stop) *Listener {
 // runToCause is Run for a reader that does not own the stop. It is given what s holds when
 // the stop fires, and then the cause.
 func (s Seq[T]) runToCause(stop *Stop, yield func(T, error) bool, skip func(T)) {
+	held := &leftovers[T]{skip: skip}
+	defer held.skipAll()
 	wanted := true
 	s.Run(stop, func(v T, err error) bool {
 		wanted = yield(v, err)
 		return wanted && !stop.Fired()
-	}, func(v T) {
-		if wanted {
-			wanted = yield(v, nil)
-		} else if skip != nil {
-			skip(v)
-		}
-	})
+	}, held.add)
+	for held.close(); wanted && held.items.Len() > 0; {
+		wanted = yield(held.items.Pop(), nil)
+	}
 	if wanted && stop.Fired() {
 		var zero T
 		yield(zero, fault.Both(stop.Cause(), stop.Blamed()))
+	}
+}
+
+// leftovers gathers the items that a loop skips, since they cannot be yielded from there.
+// Once it is closed, the items belong to the loop's goroutine, and later ones go to skip.
+type leftovers[T any] struct {
+	skip func(T) // may be nil
+
+	mu     sync.Mutex
+	closed bool
+	items  fifo.Queue[T]
+}
+
+func (l *leftovers[T]) add(v T) {
+	l.mu.Lock()
+	late := l.closed
+	if !late {
+		l.items.Push(v)
+	}
+	l.mu.Unlock()
+	if late && l.skip != nil {
+		l.skip(v)
+	}
+}
+
+func (l *leftovers[T]) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+}
+
+func (l *leftovers[T]) skipAll() {
+	for l.close(); l.skip != nil && l.items.Len() > 0; {
+		l.skip(l.items.Pop())
 	}
 }

@@ -68,10 +68,10 @@ func fallible[T any](s Seq[T]) iter.Seq2[T, error] {
 		}
 		// The source is not stuck while it waits for something that its stop reaches.
 		was := stop.setInUser(false)
-		defer stop.setInUser(was)
+		defer func() { stop.setInUser(was) }()
 		s.runToCause(stop, func(v T, err error) bool {
 			stop.setInUser(was)
-			defer stop.Leave()
+			defer func() { was = stop.setInUser(false) }()
 			return yield(v, err)
 		}, nil)
 	}

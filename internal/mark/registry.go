@@ -23,6 +23,9 @@ var registry struct {
 
 // A Mark ties a goroutine to a Body.
 type Mark struct {
+	// Exit stands for the runtime.Goexit that is ending the goroutine, once that has been handled.
+	Exit error
+
 	body     Body
 	spelling atomic.Uint64 // a generation, then the number
 	below    atomic.Uint32 // the next number on the free stack
@@ -56,9 +59,15 @@ func take() *Mark {
 // give frees m. If its body did not return, its frames stay on the stack while the
 // deferred calls below them run, so it gets a spelling that they do not match.
 func (m *Mark) give(returned bool) {
-	if m.body = nil; !returned {
+	if !returned {
 		m.spelling.Add(1 << 32)
 	}
+	if m.Exit != nil {
+		if outer := Current(); outer != nil {
+			outer.Exit = m.Exit
+		}
+	}
+	m.body, m.Exit = nil, nil
 	registry.held.Add(-1)
 	for {
 		free := registry.free.Load()

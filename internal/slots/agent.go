@@ -22,7 +22,6 @@ type Agent struct {
 	mu     sync.Mutex
 	patron *lender
 	waits  list.List[Wait]
-	exit   error // stands for the runtime.Goexit that is ending the goroutine
 }
 
 // A Marked is a mark.Body that works for an agent.
@@ -150,29 +149,18 @@ func (p *Pool) Catch(recovered any, settle func(error)) {
 		return
 	}
 	// Nothing stops an exit, so each guard on the goroutine sees it. The first one handles it.
-	a := Identify()
-	if err := a.swapExit(nil); err != nil {
-		a.swapExit(err)
-		settle(err)
+	m := mark.Current()
+	if m != nil && m.Exit != nil {
+		settle(m.Exit)
 		return
 	}
 	p.config.OnPanic(nil, func(err error) {
-		a.swapExit(err)
+		if m != nil {
+			m.Exit = err
+		}
 		settle(err)
 	})
 }
-
-func (a *Agent) swapExit(err error) (old error) {
-	if a == nil {
-		return nil
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	old, a.exit = a.exit, err
-	return old
-}
-
-func (a *Agent) inheritExit(inner *Agent) { a.swapExit(inner.swapExit(nil)) }
 
 // Guard calls f, and passes its panic or exit to Catch.
 func (p *Pool) Guard(f func(), settle func(error)) {

@@ -126,7 +126,7 @@ func (s *Slot) vacate() {
 	s.repay()
 }
 
-// serve runs the job on the slot, on the calling goroutine. It needs no lock.
+// serve runs the job on the slot, on the calling goroutine. It is called without the lock.
 func (s *Slot) serve() {
 	j := s.job
 	if j.kind != stream && j.Doomed() {
@@ -246,9 +246,6 @@ func (j *Job) runHere(m *mark.Mark) {
 	}
 	returned := false
 	defer func() {
-		if !returned && s.nest != nil {
-			Identify().inheritExit(&s.nest.Agent)
-		}
 		t.mu.Lock()
 		if s.finish(); !returned {
 			t.unlock()

@@ -36,7 +36,7 @@ func (b *budget) holdup() hold {
 	return holdIf(!alone && b.wanted > b.limit-(b.charged-b.released.Load()), byReader)
 }
 
-// release ends the charge for an item. It needs no lock, and b may be nil.
+// release ends the charge for an item. The lock may be held or not, and b may be nil.
 func (b *budget) release(cost int64) {
 	if b != nil {
 		b.released.Add(cost)

@@ -137,7 +137,7 @@ func (s *stage[T, R]) memoryHoldup(piled int64, why hold) hold {
 	return unsure
 }
 
-// driverMayGo is asked while the driver is asleep.
+// driverMayGo is asked while the driver is asleep. It keeps starved up to date.
 func (s *stage[T, R]) driverMayGo() bool {
 	if !s.lazy && s.priority == nil && s.cutoff == noCutoff && s.startable() > s.pace.lowWater(s.buffer) {
 		return false // free places gather, so that one wake-up brings many items
@@ -154,8 +154,8 @@ func (s *stage[T, R]) driverMayGo() bool {
 	return h <= unsure
 }
 
-// hasRoom reports whether the driver may pull. It may release the lock meanwhile.
-func (s *stage[T, R]) hasRoom() bool {
+// findRoom reports whether the driver may pull. It may release the lock meanwhile.
+func (s *stage[T, R]) findRoom() bool {
 	if !s.weighed && !s.lazy && s.Form != Effects && s.isUnderWay() {
 		s.weighed = true
 		s.weigh() // a baseline, so that large results are known before the backlog first grows

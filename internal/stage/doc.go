@@ -12,8 +12,14 @@
 // stage then fires the chain.Stop of its source. If that is another stage, its reader hears
 // of it and halts that stage in turn.
 //
-// One lock guards a stage, and nothing else. No role wakes another. Each changes the state
-// and calls unlock (stage.go), which looks at the state and wakes whoever can now go on.
+// One lock guards a stage, and nothing else. A role changes the state and calls unlock
+// (stage.go), which looks at the state and wakes whoever can now go on. Methods are called
+// under that lock unless they say otherwise.
+//
+// Three shortcuts spare short tasks the lock, and can be skipped at a first reading. The driver
+// publishes items on credit (intake.go). While tasks are tiny (pace.go), one worker runs a row
+// of them (lease.go), and then waits in its slot for the driver (linger.go). The method lock
+// books what they have done, so it can change the state too.
 //
 // Each option that shapes a stage has a file of its own, and costs a plain stage one test.
 package stage

@@ -39,7 +39,7 @@ func (s *stage[T, R]) drive() {
 func (s *stage[T, R]) yield(v T, err error) bool {
 	offered := err == nil && s.intake.offer(v)
 	if offered {
-		if s.lingerer.wake(); !s.intake.alert.Load() {
+		if s.lingerer.wake(); !s.intake.alert.Load() && !s.scope.Ended() {
 			return true
 		}
 	}
@@ -152,17 +152,19 @@ func (s *stage[T, R]) admitError(err error) {
 		s.tally.AddFromSource(err)
 	case s.Form == Ordered:
 		s.results.Push(failure)
+		s.gauges.countStored(1)
 	default:
 		s.fences.add(s.pulled, s.unfinished, err)
 		s.passFences()
 	}
 	s.pulled++
+	s.pileUp()
 }
 
 // awaitRoom releases the lock, and returns once the driver may pull. It reports whether the
 // next item is wanted.
 func (s *stage[T, R]) awaitRoom() bool {
-	for !s.hasRoom() {
+	for !s.findRoom() {
 		// Whoever wakes the driver tries to give it credit, with which it needs no lock.
 		if s.sleep(); s.intake.credit > 1 && !s.intake.alert.Load() {
 			return true

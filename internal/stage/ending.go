@@ -36,11 +36,14 @@ type cancellation struct {
 
 // failTask records the failure of a task. Only an ordered stage finishes the earlier items.
 func (s *stage[T, R]) failTask(index int64, failure result[R]) {
-	if s.Form == Ordered {
-		s.failAt(index, index, failure)
-	} else {
+	if s.Form != Ordered {
 		s.failAt(index, 0, failure)
+		return
 	}
+	if index < s.cutoff {
+		s.show(0, index, nil) // its value comes with the error, so the cut must spare its context
+	}
+	s.failAt(index, index, failure)
 }
 
 // failAt records the failure of the item at index, unless that is no longer wanted.
@@ -91,21 +94,23 @@ func (s *stage[T, R]) cut(cutoff int64, cause error) {
 	if s.gate != nil {
 		s.cutGate()
 	}
-	for i := range s.seats.all {
-		if seat := &s.seats.all[i]; seat.ctx != nil && seat.index >= cutoff {
-			s.toCancel = append(s.toCancel, cancellation{seat.ctx, cause})
-			seat.ctx = nil
-		}
-	}
 	if s.Form == Ordered && cutoff >= s.firstResult {
 		kept = int(cutoff - s.firstResult)
 		for i := kept; i < s.results.Len(); i++ {
+			if s.results.At(i).state == ready {
+				s.gauges.countStored(-1)
+			}
 			s.discard(s.results.At(i), cause)
 		}
 		s.results.Truncate(kept)
 	}
 	if cutoff == 0 {
 		s.fences = fences{}
+		for _, seat := range s.seats.all {
+			if seat.ctx != nil {
+				s.toCancel = append(s.toCancel, cancellation{seat.ctx, cause})
+			}
+		}
 	}
 }
 
@@ -151,13 +156,13 @@ func (s *stage[T, R]) isQuiet() bool {
 	return s.driver == gone && s.unfinished == 0 && s.tidying == 0 && !s.untidy && s.hooks.isIdle()
 }
 
-// hiddenFailure returns the error that a halt has kept from the reader, in this stage or in
-// one before it. It needs no lock.
-func (s *stage[T, R]) hiddenFailure() error {
+// stopChain returns once a halt has reached the head of the chain. It returns the error that
+// the halt has kept from the reader, in this stage or in one before it. It is called without the lock.
+func (s *stage[T, R]) stopChain() (hidden error) {
 	s.lock()
 	failure, cause := s.failure, s.cause
 	s.mu.Unlock()
-	s.stop.Fire(cause) // whoever else is firing it may not have reached the head of the chain
+	s.stop.Fire(cause) // which waits for whoever else is firing it
 	if failure.state == ready {
 		return failure.err
 	}

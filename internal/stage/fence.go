@@ -31,6 +31,7 @@ func (f *fences) finished(index int64) {
 func (s *stage[T, R]) passFences() {
 	for f := &s.fences; len(f.queue) > 0 && f.queue[0].unfinished == 0; f.queue = f.queue[1:] {
 		s.results.Push(result[R]{err: f.queue[0].err, state: ready})
+		s.gauges.countStored(1)
 		f.queue[0].err = nil
 	}
 }

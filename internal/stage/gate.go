@@ -37,7 +37,7 @@ func (g *gate[T]) parkedItems() int64 {
 	return g.parked
 }
 
-// appraiseForGate calls the user's functions, so it needs no lock. It reports whether the
+// appraiseForGate calls the user's functions, so it is called without the lock. It reports whether the
 // item finds a slot free: it then never waits, and no later item can outrank it.
 func (s *stage[T, R]) appraiseForGate(it *item[T]) (startsAtOnce bool) {
 	g := s.gate
@@ -109,7 +109,7 @@ func (s *stage[T, R]) cutGate() {
 		}
 		return it.index >= s.cutoff
 	})
-	if heap.Init(&g.passed); g.keys != nil {
+	if heap.Init(&g.passed); g.parked > 0 {
 		s.cutLanes()
 	}
 }

@@ -31,7 +31,7 @@ func (s *stage[T, R]) skip(v T) {
 	}
 }
 
-// skipPulled is skip for what the source holds when it is refused. It needs no lock.
+// skipPulled is skip for what the source holds when it is refused. It is called without the lock.
 func (s *stage[T, R]) skipPulled(v T) {
 	s.lock()
 	defer s.unlock()
@@ -51,7 +51,7 @@ func (s *stage[T, R]) startSweeper() {
 	(&chain.Frame{Works: &s.agent, Body: s.sweep}).Go()
 }
 
-// attend keeps the calls for sweepHere. It needs no lock.
+// attend keeps the calls for sweepHere. It is called without the lock.
 func (s *stage[T, R]) attend() {
 	s.lock()
 	defer s.mu.Unlock()

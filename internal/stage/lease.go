@@ -113,16 +113,10 @@ func (s *stage[T, R]) revoke() {
 	s.leaseOpen = false
 	for i := range done {
 		it := s.waiting.At(i)
-		var r *result[R]
-		switch s.Form {
-		case Ordered:
-			r = s.results.At(int(it.index - s.firstResult))
-		case Unordered:
-			r = s.results.Extend()
-		default:
+		if s.Form == Effects {
 			s.budget.release(it.cost)
-		}
-		if r != nil {
+		} else {
+			r := s.placeFor(it.index)
 			r.value, r.cost, r.charged, r.state = l.outputs[i], it.cost, s.budget != nil, ready
 			if l.contexts != nil {
 				r.ctx = &l.contexts[i]
@@ -132,12 +126,13 @@ func (s *stage[T, R]) revoke() {
 			s.releaseKey(it.lane)
 		}
 	}
+	s.gauges.countStored(done)
 	s.unfinished -= int64(done)
 	s.counts.Succeeded += uint64(done)
 	l.last = *s.waiting.At(done)
 	s.waiting.Drop(done + 1)
 	if l.contexts != nil {
-		s.seats.all[l.seat].occupy(l.last.index, &l.contexts[done])
+		s.show(l.seat, l.last.index, &l.contexts[done])
 		s.contexts.Skip(done + 1)
 		l.contexts = nil
 	}

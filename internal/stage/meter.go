@@ -12,6 +12,7 @@ type gauges struct {
 	watch     meter.Watch
 	busy      time.Duration
 	loopEnded bool
+	stored    uint64 // results for the loop, less those that were discarded
 	delivered atomic.Uint64
 }
 
@@ -23,7 +24,14 @@ func (s *stage[T, R]) connectMeter() {
 	}
 }
 
-// countDelivery needs no lock, and g may be nil.
+// countStored adds n results, or takes some away. g may be nil.
+func (g *gauges) countStored(n int) {
+	if g != nil {
+		g.stored += uint64(n)
+	}
+}
+
+// countDelivery is called without the lock, and g may be nil.
 func (g *gauges) countDelivery() {
 	if g != nil {
 		g.delivered.Add(1)
@@ -45,16 +53,8 @@ func (s *stage[T, R]) reading() meter.Reading {
 		Delivered: s.gauges.delivered.Load(), Busy: s.gauges.busy,
 		Running: int(running), Waiting: int(s.unfinished - running),
 	}
-	if s.Form != Effects && !s.halted.Load() && !s.gauges.loopEnded {
-		r.Ready = int(s.firstResult - s.progress.Load()) // in the reader's batch
-		for i := range s.results.Len() {
-			if s.results.At(i).state == ready {
-				r.Ready++
-			}
-		}
-		if s.lazy && s.awaits == nothing && r.Ready > 0 && s.firstResult > s.progress.Load() {
-			r.Ready-- // the loop has it
-		}
+	if s.Form != Effects && !s.abandoned && !s.halted.Load() && !s.gauges.loopEnded {
+		r.Ready = int(s.gauges.stored - r.Delivered)
 	}
 	s.gauges.watch.Fill(&r)
 	return r

@@ -19,7 +19,7 @@ const (
 )
 
 // pace fits the hand-offs between goroutines to the size of the tasks. It changes how soon
-// things happen, and never what happens.
+// things happen and how far the driver reads ahead, and never a result.
 //
 // While tasks are tiny, one worker and the driver take turns. While they are small, there is a
 // worker for each core. No more are asked for, so a timer looks at the flow once a tick, and

@@ -68,9 +68,7 @@ func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 // obey passes the loop's stop on to the stage, and so up the chain.
 func (r *reader[T, R]) obey() {
 	r.stage.Abort(r.stop.Cause())
-	if r.stop != nil {
-		r.stop.Blame(r.stage.hiddenFailure())
-	}
+	r.stop.Blame(r.stage.stopChain())
 }
 
 // Next implements chain.Cursor.
@@ -216,7 +214,7 @@ func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 	if cause := s.scope.Cause(); cause != nil {
 		s.Abort(cause)
 	}
-	failure := s.hiddenFailure()
+	failure := s.stopChain()
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()

@@ -28,7 +28,8 @@ import (
 //     are waiting.
 //   - The reader reports its progress without the lock, and then looks at starved. Whoever
 //     leaves the driver asleep for lack of that progress sets starved, and then looks at the
-//     progress again. So one of them sees the other.
+//     progress again. So one of them sees the other. While tasks are tiny that is left to the
+//     reader's next turn of the lock, or to the pace's timer.
 type stage[T, R any] struct {
 	plan[T, R]
 	job      slots.Job
@@ -76,7 +77,7 @@ type stage[T, R any] struct {
 	lingerer lingerer
 
 	_        [64]byte
-	progress atomic.Int64 // results delivered; in a lazy stage, those that the loop is done with
+	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
 	starved  atomic.Bool
 	halted   atomic.Bool // written under the lock
 }
@@ -118,7 +119,7 @@ func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
 	s.scope.Init(s.Pool.Labelled(s.Context))
 	if s.Pool.Serial() {
 		s.agent.InitSerial(s.Pool, here.Works)
-		s.stop.InitWithin(s.scope, outer)
+		s.stop.InitWithin(s.scope, s.Pool, outer)
 	} else {
 		s.agent.InitSource(s.Pool, here.Works)
 		s.patience.Init(s.sourceWait, s)
@@ -164,6 +165,10 @@ func (s *stage[T, R]) lock() {
 }
 
 // unlock restores the invariants, and releases the lock. It reports whether it woke the driver.
+//
+// After a cut it also cancels contexts and stops the source, releasing the lock meanwhile. Code
+// that has changed nothing may call s.mu.Unlock instead, since what lock has booked is looked
+// at by the worker or the driver that did it.
 func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.untidy || s.driver == gone && s.unfinished == 0 {
 		s.tidy()

@@ -46,8 +46,11 @@ func (s *stage[T, R]) markRead() {
 	}
 }
 
-// pileUp follows the end of a task before the loop has begun.
+// pileUp follows each new result.
 func (s *stage[T, R]) pileUp() {
+	if s.reader != nil || s.Form == Effects {
+		return
+	}
 	if s.token != nil && !s.isRead {
 		runtime.SetFinalizer(s.token, func(*token) { s.abandon() })
 		s.token = nil
@@ -80,7 +83,7 @@ func (s *stage[T, R]) watchUnread() *taskctx.Watch {
 	return s.watch
 }
 
-// allowDrop needs no lock.
+// allowDrop is called without the lock.
 func (s *stage[T, R]) allowDrop(droppable bool) {
 	s.lock()
 	defer s.mu.Unlock()

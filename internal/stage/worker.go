@@ -30,7 +30,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 	s.asking = false
 	s.serving++
 	w.seat = s.seats.take()
-	for keep := true; keep && s.hasItem(slot); {
+	for keep := true; keep && s.awaitItem(slot); {
 		if s.canLease() {
 			s.runLease(&w, slot)
 		} else {
@@ -62,8 +62,8 @@ func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
 	}
 }
 
-// hasItem reports whether there is an item to start. It may release the lock meanwhile.
-func (s *stage[T, R]) hasItem(slot *slots.Slot) bool {
+// awaitItem reports whether there is an item to start. It may release the lock meanwhile.
+func (s *stage[T, R]) awaitItem(slot *slots.Slot) bool {
 	if s.startable() == 0 && s.serving == 1 && s.mayLinger() && slot.IsSpare() && !s.linger(slot) {
 		return false
 	}
@@ -79,11 +79,11 @@ func (s *stage[T, R]) start(w *worker[T, R]) {
 	}
 	if s.Fallible != nil {
 		w.result.ctx = s.contexts.New(s.scope)
-		s.seats.all[w.seat].occupy(w.item.index, w.result.ctx)
+		s.show(w.seat, w.item.index, w.result.ctx)
 	}
 }
 
-// run runs w's task. It needs no lock.
+// run runs w's task. It is called without the lock.
 func (s *stage[T, R]) run(w *worker[T, R], slot *slots.Slot) {
 	var began time.Duration
 	timed := s.gauges != nil || isSample(w.item.index)
@@ -115,7 +115,7 @@ func (s *stage[T, R]) judge(w *worker[T, R]) {
 	}
 }
 
-// finish stores the result of w's task, and empties w.
+// finish stores the result of w's task, and empties w. For successes under a lease, revoke does that.
 func (s *stage[T, R]) finish(w *worker[T, R]) {
 	if w.leased {
 		s.endLease(w)
@@ -127,20 +127,20 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 	} else {
 		s.counts.Failed++
 	}
-	if r.cost, r.charged = it.cost, s.budget != nil; s.Fallible != nil {
-		s.seats.all[w.seat].ctx = nil
-	}
+	r.cost, r.charged = it.cost, s.budget != nil
+	s.seats.all[w.seat].ctx = nil
 	switch {
 	case r.state == panicked || r.err != nil && !s.policy.GoesOn():
 		s.failTask(it.index, *r)
 	case it.index >= s.cutoff:
 		s.finishLate(r)
-	case s.Form == Ordered:
-		*s.results.At(int(it.index - s.firstResult)) = *r
-	case s.Form == Unordered:
-		s.results.Push(*r)
-	default:
+	case s.Form == Effects:
 		s.finishEffect(r)
+	default:
+		*s.placeFor(it.index) = *r
+		if r.state == ready {
+			s.gauges.countStored(1)
+		}
 	}
 	if s.gauges != nil || isSample(it.index) {
 		s.timed(it.index, w.took, 1)
@@ -152,10 +152,16 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 		s.fences.finished(it.index)
 		s.passFences()
 	}
-	if s.reader == nil && s.Form != Effects {
-		s.pileUp()
-	}
+	s.pileUp()
 	*it, *r = item[T]{}, result[R]{}
+}
+
+// placeFor returns where the result of an item goes.
+func (s *stage[T, R]) placeFor(index int64) *result[R] {
+	if s.Form == Ordered {
+		return s.results.At(int(index - s.firstResult))
+	}
+	return s.results.Extend()
 }
 
 func (s *stage[T, R]) finishEffect(r *result[R]) {
@@ -180,22 +186,30 @@ func (s *stage[T, R]) Parked(change int) {
 	s.lock()
 	defer s.unlock()
 	s.parked += int64(change)
-	s.serving -= change
+	if s.serving -= change; change > 0 {
+		s.distrustCredit()
+	}
 }
 
-// seats show a stop which tasks are running. Each worker has one.
+// show puts the context of a task that starts where a cut will find it.
+func (s *stage[T, R]) show(seat int, index int64, ctx *taskctx.Context) {
+	if s.Form == Ordered {
+		s.results.At(int(index - s.firstResult)).ctx = ctx
+	} else {
+		s.seats.all[seat].ctx = ctx
+	}
+}
+
+// seats hold the contexts of the running tasks, unless the stage is ordered. Each worker has one.
 type seats struct {
 	all      []seat
 	nextFree int // len(all) if none is
 }
 
 type seat struct {
-	index    int64
-	ctx      *taskctx.Context // nil unless a task is running and has not been cancelled
+	ctx      *taskctx.Context // nil unless a task is running
 	nextFree int
 }
-
-func (s *seat) occupy(index int64, ctx *taskctx.Context) { s.index, s.ctx = index, ctx }
 
 func (s *seats) take() int {
 	i := s.nextFree
