@@ -66,7 +66,7 @@ func (p *Pool) Resize(size int) {
 }
 
 // Pause keeps the tasks of the pool and its subpools from starting, until resume is
-// called. Running tasks go on, and so does the work that they wait for. The pool still
+// called. Running tasks go on, and so does the nested work in their slots. The pool still
 // accepts tasks, as far as its queue has room.
 //
 // With several pauses, the pool goes on once each is resumed. Resuming twice does no

@@ -106,7 +106,7 @@ func rangeErr[T any](ctx context.Context, p *Pool, n int, item func(int) T, body
 	c, o := sliceCall(ctx, p, n), option.Gather(opts)
 	o.Refuse(^(option.ContinueOnError | option.OnError), "a slice form takes only ContinueOnError and OnError")
 	if c.Body.Fallible = body; o.Given != 0 {
-		policy := option.Policy[T](&o)
+		policy := option.PolicyOf[T](&o)
 		c.GoesOn = policy.GoesOn()
 		c.Body.Fallible = func(ctx context.Context, i int) error {
 			if err := body(ctx, i); err != nil {

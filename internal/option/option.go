@@ -85,8 +85,3 @@ func Func[F any](name Names, given any) F {
 	}
 	return f
 }
-
-// Policy returns what the options make of the errors of tasks over items of type T.
-func Policy[T any](s *Set) fault.Policy[T] {
-	return fault.NewPolicy(s.WrapError, Func[func(T, int, error) error](OnError, s.OnError))
-}

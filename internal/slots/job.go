@@ -58,12 +58,13 @@ type Job struct {
 	resumers list.List[Slot]
 	blocked  list.List[submitter]
 	active   int // tasks that have taken a slot, and not ended
-	places   int // requests made, and refused calls of a group's Go
+	places   int // counts the calls of request, and the refused calls of a group's Go
 	cause    error
 
 	isOpen   bool
 	openLink list.Link[Job]
 	claims   list.List[claim]
+	nests    list.List[lender] // its running tasks that have claims
 	watch    *taskctx.Watch
 	done     chan struct{} // made on demand, and closed when the job closes
 	closing  *sync.Cond    // set while anyone sleeps until then
@@ -144,7 +145,7 @@ func (j *Job) releaseWaiters() {
 	for c := j.claims.Front(); c != nil; c = j.claims.Front() {
 		l := c.lender
 		if c.drop(); l.wait != nil && l.wait.untilClosed == j {
-			l.resume()
+			l.goOn()
 		}
 	}
 	if j.done != nil {

@@ -8,7 +8,7 @@ import "github.com/claypoole/claypoole/internal/list"
 //
 // A slot has a part in each pool from the task's up to the root. A borrower takes the
 // parts that it has in common with the lender. For a subpool that the lender is not in, it
-// needs room, or the part of a task that waits for the lender in turn.
+// needs room or a supplier (stall.go).
 //
 // Invariants, under the tree's lock:
 //   - borrowers[d] is s exactly if s.lenders[d] is this lender, and only while it waits.
@@ -17,18 +17,20 @@ import "github.com/claypoole/claypoole/internal/list"
 //   - A lender in debt lends nothing.
 type lender struct {
 	Agent
-	slot      *Slot // nil once the task has ended
-	wait      *Wait // set while it waits
-	borrowers []*Slot
-	atRoot    [1]*Slot
-	claims    list.List[claim]
-	appeals   list.List[claim]
-	outward   bool  // it has had a claim outside its own pool
-	owes      *Slot // the borrower that was still running when it went on over the size
-	searched  uint64
+	slot              *Slot // nil once the task has ended
+	wait              *Wait // set while it waits
+	borrowers         []*Slot
+	atRoot            [1]*Slot
+	claims            list.List[claim]
+	appeals           list.List[claim]
+	outward           bool  // it has had a claim outside its own pool
+	owes              *Slot // the borrower that was still running when it went on over the size
+	owesTo            *Pool
+	searched, visited uint64 // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
 	debtLink list.Link[lender]
+	nestLink list.Link[lender] // among its own job's tasks, once it has a claim
 }
 
 // A claim lets a lender's slot serve a job. It lasts until the job closes or the task ends.
@@ -37,8 +39,8 @@ type claim struct {
 	job        *Job
 	jobLink    list.Link[claim]
 	lenderLink list.Link[claim]
-	queue      *list.List[claim] // the lender's appeals, or a pool's stalled claims
-	queueLink  list.Link[claim]
+	stalledOn  *Pool
+	queueLink  list.Link[claim] // among that pool's stalled claims, or else the lender's appeals
 }
 
 func (l *lender) claim(j *Job) {
@@ -51,41 +53,48 @@ func (l *lender) claim(j *Job) {
 	c := &claim{lender: l, job: j}
 	j.claims.Push(&c.jobLink, c)
 	l.claims.Push(&c.lenderLink, c)
-	if !j.pool.within(l.pool) {
-		l.outward = true
-		l.becameIdle()
+	if !l.nestLink.Listed() {
+		l.slot.job.nests.Push(&l.nestLink, l)
 	}
+	l.outward = l.outward || !j.pool.within(l.pool)
 	if j.wantsSlot() {
 		c.appeal()
 	}
+	j.appealStalledBelow()
 }
 
 func (c *claim) drop() {
 	c.job.claims.Remove(&c.jobLink)
 	c.lender.claims.Remove(&c.lenderLink)
-	c.moveTo(nil)
+	c.unqueue()
 }
 
-func (c *claim) moveTo(queue *list.List[claim]) {
-	if c.queue != nil {
-		c.queue.Remove(&c.queueLink)
+func (c *claim) unqueue() {
+	if p := c.stalledOn; p != nil {
+		p.stalled.Remove(&c.queueLink)
+		p.tree.stalls--
+		c.stalledOn = nil
+	} else {
+		c.lender.appeals.Remove(&c.queueLink)
 	}
-	if c.queue = queue; queue != nil {
-		queue.Push(&c.queueLink, c)
-	}
+}
+
+func (c *claim) enqueue() {
+	c.unqueue()
+	c.lender.appeals.Push(&c.queueLink, c)
 }
 
 // appeal tells those who may lend to the job that it wants a slot.
 func (j *Job) appeal() {
 	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {
-		if c.queue == nil {
+		if !c.queueLink.Listed() {
 			c.appeal()
 		}
 	}
 }
 
 func (c *claim) appeal() {
-	c.moveTo(&c.lender.appeals)
+	c.enqueue()
 	c.lender.notify()
 }
 
@@ -93,37 +102,36 @@ func (l *lender) canLend(depth int) bool {
 	return l.wait != nil && l.borrowers[depth] == nil && l.owes == nil
 }
 
-// notify has dispatch call lend.
+// notify follows a change after which l may have something to lend. It has dispatch call lend.
 func (l *lender) notify() {
-	if l.canLend(0) && !l.link.Listed() {
-		l.pool.lenders.Push(&l.link, l)
+	if l.wait != nil && l.owes == nil && !l.link.Listed() {
+		l.pool.tree.lenders.Push(&l.link, l)
 	}
 }
 
-// becameIdle follows a change after which l may have a part of its slot to lend.
-func (l *lender) becameIdle() {
-	l.notify()
-	if !l.outward {
-		return
-	}
-	for p := l.pool; p.parent != nil; p = p.parent {
-		for c := p.stalled.Front(); c != nil && l.canLend(p.depth); c = c.queueLink.Next() {
-			if c.lender.supplier(p) != nil {
-				defer c.appeal() // it would leave the list that is being walked
-			}
-		}
-	}
-}
-
-// lend serves the appeals in turn, until the slot is in use.
+// lend puts the idle parts of the slot to use.
 func (l *lender) lend() {
+	l.serveAppeals()
+	if l.outward && l.mayUnstall() {
+		l.eachClaimBelow(l.pool.nextSearch(), func(c *claim) bool {
+			if c.stalledOn != nil {
+				c.retry()
+			}
+			return l.mayUnstall()
+		})
+	}
+}
+
+// serveAppeals serves the jobs in turn, until the slot is in use. Nested work has no other slot
+// to count on, so neither priorities nor a pause hold it back here.
+func (l *lender) serveAppeals() {
 	for l.canLend(0) && !l.appeals.Empty() {
 		c := l.appeals.Front()
-		c.moveTo(nil)
+		c.unqueue()
 		if full := l.lendTo(c.job); full != nil {
-			c.moveTo(&full.stalled)
+			c.stall(full)
 		} else if c.job.wantsSlot() {
-			c.moveTo(&l.appeals)
+			c.enqueue()
 		}
 	}
 }
@@ -144,7 +152,7 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 		if own == p && l.canLend(p.depth) {
 			lenders[p.depth] = l
 		} else if p.full() {
-			if lenders[p.depth] = l.supplier(p); lenders[p.depth] == nil {
+			if lenders[p.depth] = l.supplier(p.nextSearch(), p); lenders[p.depth] == nil {
 				return p
 			}
 		}
@@ -153,91 +161,45 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	return nil
 }
 
-// supplier returns a task that can lend its part of p: l, or one that waits for l's job,
-// and so on.
-func (l *lender) supplier(p *Pool) *lender {
-	p.searches++
-	return l.search(p)
-}
-
-func (l *lender) search(p *Pool) *lender {
-	if l.searched == p.searches {
-		return nil
-	}
-	if l.searched = p.searches; l.pool.within(p) && l.canLend(p.depth) {
-		return l
-	}
-	for c := l.slot.job.claims.Front(); c != nil; c = c.jobLink.Next() {
-		if found := c.lender.search(p); found != nil {
-			return found
-		}
-	}
-	return nil
-}
-
-func (p *Pool) gainedRoom() {
-	if !p.stalled.Empty() && !p.unstallLink.Listed() {
-		p.roomier.Push(&p.unstallLink, p)
-	}
-}
-
-func (p *Pool) unstallOne() {
-	c := p.stalled.Front()
-	if c == nil || p.full() {
-		p.roomier.Remove(&p.unstallLink)
-		return
-	}
-	c.moveTo(&c.lender.appeals)
-	c.lender.lend()
-}
-
-// resume lets the task go on at once. The pools are charged for what it has lent, so the
-// next task to end gives its slot back, as after a Resize.
-func (l *lender) resume() {
+// goOn lets the task go on at once. The pools are charged for what it has lent, so the next
+// task to end gives its slot back, as after a Resize.
+func (l *lender) goOn() {
 	l.wait = nil
-	for depth, s := range l.borrowers {
-		if s == nil || l.borrowers[depth] == nil {
-			continue
-		}
-		if s.link.Listed() {
+	charged := false
+	for p := l.pool; p != nil; p = p.parent {
+		s := l.borrowers[p.depth]
+		switch {
+		case s == nil:
+		case s.link.Listed(): // no goroutine has taken it yet
 			s.revoke()
-			continue
-		}
-		p := l.pool.ancestor(depth)
-		l.borrowers[depth], s.lenders[depth] = nil, nil
-		p.used++
-		p.relist()
-		p.disturb()
-		if p.overfull() && l.owes == nil && s.debtor == nil {
-			l.owes, s.debtor = s, l
-			p.debtors.Push(&l.debtLink, l)
-		}
-	}
-}
-
-// repay follows the end of a task on s. It clears the debt of the lender that s was
-// borrowed from, or else the oldest, if that one's pools are within their size again.
-func (s *Slot) repay() {
-	l := s.debtor
-	if l == nil {
-		if l = s.job.pool.debtors.Front(); l == nil {
-			return
-		}
-		for p := l.pool; p != nil; p = p.parent {
-			if p.overfull() {
-				return
+		default:
+			l.borrowers[p.depth], s.lenders[p.depth], charged = nil, nil, true
+			p.used++
+			if p.overfull() && l.owes == nil && s.debtor == nil {
+				l.owes, l.owesTo, s.debtor = s, p, l
+				p.debtors.Push(&l.debtLink, l)
 			}
 		}
 	}
-	l.clearDebt()
-	l.becameIdle()
+	if charged {
+		l.pool.relist()
+		l.pool.disturb()
+	}
 }
 
+// clearDebt follows the end of the borrower's task, or of the pool's excess. l may be nil.
 func (l *lender) clearDebt() {
-	if l.owes != nil {
-		l.pool.debtors.Remove(&l.debtLink)
-		l.owes.debtor, l.owes = nil, nil
+	if l != nil && l.owes != nil {
+		l.owesTo.debtors.Remove(&l.debtLink)
+		l.owes.debtor = nil
+		l.owes, l.owesTo = nil, nil
+		l.notify()
 	}
+}
+
+// isWanted reports whether a job other than j is waiting for the slot.
+func (l *lender) isWanted(j *Job) bool {
+	return !l.appeals.Empty() && (l.appeals.Front().job != j || l.appeals.Back().job != j)
 }
 
 // end follows the end of the task.
@@ -246,5 +208,6 @@ func (l *lender) end() {
 	for !l.claims.Empty() {
 		l.claims.Front().drop()
 	}
+	l.slot.job.nests.Remove(&l.nestLink)
 	l.slot = nil
 }

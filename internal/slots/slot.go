@@ -42,7 +42,7 @@ func (j *Job) grant(lenders []*lender) {
 	} else {
 		s = p.newSlot(j)
 		j.grants.Push(&s.jobLink, s)
-		p.ready.Push(&s.link, s)
+		p.tree.ready.Push(&s.link, s)
 		j.granted++
 		j.countGrant(1)
 	}
@@ -86,7 +86,7 @@ func (s *Slot) takeRequest() {
 }
 
 func (s *Slot) unlist() {
-	s.job.pool.ready.Remove(&s.link)
+	s.job.pool.tree.ready.Remove(&s.link)
 	s.job.grants.Remove(&s.jobLink)
 	s.job.granted--
 }
@@ -115,7 +115,7 @@ func (s *Slot) vacate() {
 	for p := s.job.pool; p != nil; p = p.parent {
 		if l := s.lenderOf(p); l != nil {
 			l.borrowers[p.depth] = nil
-			l.becameIdle()
+			l.notify()
 		} else {
 			p.used--
 			p.gainedRoom()
@@ -123,7 +123,7 @@ func (s *Slot) vacate() {
 	}
 	s.lenders = nil
 	s.job.pool.relist()
-	s.repay()
+	s.debtor.clearDebt()
 }
 
 // serve runs the job on the slot, on the calling goroutine. It is called without the lock.
@@ -208,7 +208,7 @@ func (s *Slot) Keep() bool {
 	if !s.review() {
 		return false
 	}
-	s.repay()
+	s.debtor.clearDebt()
 	return true
 }
 
@@ -216,7 +216,7 @@ func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
 	s.spare = keep && s.lenders == nil && s.job.pool.room() > 0
 	if s.seen = s.job.pool.disturbances.Load(); !keep {
-		s.seen--
+		s.seen-- // so that Undisturbed fails until the next review
 	}
 	return keep
 }
@@ -227,7 +227,7 @@ func (s *Slot) contested() bool {
 		if p.line.len > 1 || p.line.len == 1 && !own.inLine() {
 			return true
 		}
-		if s.lenderOf(p) == nil && (p.overfull() || p.paused()) {
+		if l := s.lenderOf(p); l != nil && l.isWanted(s.job) || l == nil && (p.overfull() || p.paused()) {
 			return true
 		}
 	}

@@ -24,7 +24,7 @@ type life struct {
 
 	stopping bool
 	cause    error         // set once the pool has ended
-	drain    *Job          // made by the first Stop, and open until the work is done
+	drain    *Job          // has no work of its own, and is open from the first Stop until all work is done
 	stopDone chan struct{} // closed after that
 
 	ctxOnce sync.Once

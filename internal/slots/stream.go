@@ -35,7 +35,7 @@ func (j *Job) InitStream(p *Pool, priority int, scope *taskctx.Scope, s Stream, 
 
 // Open begins a stream for the agent by, or returns why it is refused.
 func (j *Job) Open(by *Agent) error {
-	ended := j.ended()
+	ended := j.pollCause()
 	j.patron = by.patronIn(j.pool.tree)
 	j.pool.mu.Lock()
 	defer j.pool.unlock()
@@ -58,7 +58,7 @@ func (j *Job) openStream(by *Agent, ended error) error {
 // Run begins a stream that is one blocking call, serves it on the calling goroutine if
 // there is a slot for that, and returns once it is closed. It returns a refusal.
 func (j *Job) Run(hasTasks bool) error {
-	t, ended := j.pool.tree, j.ended()
+	t, ended := j.pool.tree, j.pollCause()
 	w := waiter{job: j, inline: true}
 	t.mu.Lock()
 	if t.root.used > 0 || j.pool.stopped() { // otherwise the caller holds no slot here

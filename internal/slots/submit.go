@@ -23,30 +23,23 @@ type submitter struct {
 // Submit adds a task to the job, or returns why it is refused. With wait set it waits for
 // room in the queue, and a refusal cancels a group.
 func (j *Job) Submit(task Task, wait bool) error {
-	p, ended := j.pool, j.ended()
-	var by *Agent
+	p, ended := j.pool, j.pollCause()
+	var (
+		by      *Agent
+		nested  bool
+		blocked *submitter
+	)
 	p.mu.Lock()
-	if j.entry.inLine() && ended == nil && !p.queueFull() && !p.stopped() {
-		j.accept(task, p.nextTicket())
-		p.unlock()
-		return nil
-	}
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
 	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
 		p.mu.Unlock()
 		if by = Identify(); j.kind == Future {
 			j.patron = by.patronIn(p.tree)
 		}
-		nested := by.patronIn(p.tree) != nil
+		nested = by.patronIn(p.tree) != nil
 		p.mu.Lock()
-		return j.submit(task, wait, nested, j.refusal(by, ended))
 	}
-	return j.submit(task, wait, false, j.refusal(nil, ended))
-}
-
-// submit releases the lock.
-func (j *Job) submit(task Task, wait, nested bool, refusal error) error {
-	p := j.pool
+	refusal := j.refusal(by, ended)
 	mustWait := p.queueFull() && p.room() == 0
 	switch {
 	case refusal != nil:
@@ -57,7 +50,7 @@ func (j *Job) submit(task Task, wait, nested bool, refusal error) error {
 		p.count(rejected, 1)
 		refusal = fault.ErrQueueFull
 	case mustWait && !nested: // the room that nested work would wait for may be its own slot
-		return j.waitForRoom(task)
+		blocked = j.block(task)
 	default:
 		j.accept(task, p.nextTicket())
 		if p.serial {
@@ -65,13 +58,16 @@ func (j *Job) submit(task Task, wait, nested bool, refusal error) error {
 		}
 	}
 	p.unlock()
+	if blocked != nil {
+		return blocked.wait(by)
+	}
 	return refusal
 }
 
 func (p *Pool) queueFull() bool { return p.queued >= p.config.QueueSize }
 
-// ended returns the cause if the caller's context has ended. It aborts a pool whose has.
-func (j *Job) ended() error {
+// pollCause is Poll, and returns the cause if the caller's context has ended.
+func (j *Job) pollCause() error {
 	if !j.Doomed() {
 		return nil
 	}
@@ -108,7 +104,7 @@ func (j *Job) accept(task Task, ticket uint64) {
 	}
 }
 
-func (j *Job) waitForRoom(task Task) error {
+func (j *Job) block(task Task) *submitter {
 	p := j.pool
 	s := &submitter{job: j, task: task, ticket: p.nextTicket(), answered: make(chan error, 1)}
 	j.open()
@@ -117,7 +113,14 @@ func (j *Job) waitForRoom(task Task) error {
 	j.blocked.Push(&s.jobLink, s)
 	p.relistDoor()
 	j.appeal()
-	p.unlock()
+	return s
+}
+
+// wait is called without the lock. If by is a source, a task may come to wait for it meanwhile.
+func (s *submitter) wait(by *Agent) error {
+	var w Wait
+	w.Begin(by, s.job, nil)
+	defer w.End()
 	return <-s.answered
 }
 
@@ -161,10 +164,13 @@ func (p *Pool) relistDoor() {
 
 // refuseBlocked refuses all who wait for room in p's queue.
 func (p *Pool) refuseBlocked(err error) {
-	for _, s := range p.blocked.Values() {
+	refused := p.blocked.Values()
+	for _, s := range refused {
 		s.answer(err)
+	}
+	for _, s := range refused { // only now, since a cancelled group makes room
 		if s.job.kind == Group {
-			defer s.job.cancel(err) // once the door is empty, since it makes room
+			s.job.cancel(err)
 		} else {
 			s.job.closeIfIdle()
 		}

@@ -10,8 +10,8 @@ import (
 
 // A tree is what a pool and its subpools share.
 //
-// Code under the lock only changes the state, and notes whom the change may concern.
-// Slots are then granted in one place, by dispatch, before the lock is released.
+// Code under the lock changes the state, and notes whom the change may concern. It may grant a
+// slot as a shortcut, but need not: dispatch grants all that it can before the lock is released.
 type tree struct {
 	root   *Pool
 	serial bool
@@ -30,8 +30,8 @@ type tree struct {
 
 	lenders  list.List[lender] // may have something to lend
 	roomier  list.List[Pool]   // may have room for stalled claims
-	debtors  list.List[lender] // went on over the size
-	searches uint64            // stamps the lenders that a search has seen
+	stalls   int
+	searches uint64 // stamps the lenders that a search has seen
 }
 
 func (t *tree) nextTicket() uint64 {

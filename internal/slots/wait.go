@@ -92,7 +92,7 @@ func (l *lender) beginWait(w *Wait) {
 	if l.wait = w; w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
 		l.lendTo(w.job)
 	}
-	l.becameIdle()
+	l.notify()
 }
 
 // Resume gives the waiter its slot back.
@@ -101,7 +101,7 @@ func (w *Wait) Resume() {
 		l.pool.mu.Lock()
 		defer l.pool.unlock()
 		if w.armed.Store(false); l.wait == w {
-			l.resume()
+			l.goOn()
 		}
 	}
 }
@@ -123,7 +123,7 @@ type waiter struct {
 
 	identified bool
 	agent      *Agent
-	wait       *Wait // nil if the agent is
+	wait       *Wait // nil unless there is an agent
 
 	places int
 	cause  error

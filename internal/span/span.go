@@ -14,7 +14,7 @@ import (
 // waits behind a slow task, and an idle worker takes the back half.
 //
 // Invariants:
-//   - Only the owner raises next. Only a holder of the loop's lock lowers end.
+//   - Only the owner writes next. Only a holder of the loop's lock writes end.
 //   - The owner raises next and then reads end. A thief lowers end and then reads next, and
 //     gives back what it finds claimed. An owner that loses asks again under the lock. So
 //     each index goes to one of them.

@@ -45,7 +45,7 @@ type plan[T, R any] struct {
 	givenBuffer, givenBacklog int64 // or byDefault
 	sourceWait                chain.Wait
 
-	policy    fault.Policy[T]
+	policy    option.Policy[T]
 	onSkip    func(T)
 	onDiscard func(R)
 	priority  func(T) int
@@ -93,7 +93,7 @@ func (p *plan[T, R]) apply(o *option.Set) {
 	if o.Has(option.WithBacklog) {
 		p.givenBacklog = headroom.Count(o.Backlog)
 	}
-	p.policy = option.Policy[T](o)
+	p.policy = option.PolicyOf[T](o)
 	p.onSkip = option.Func[func(T)](option.OnSkip, o.OnSkip)
 	p.onDiscard = option.Func[func(R)](option.OnDiscard, o.OnDiscard)
 	p.priority = option.Func[func(T) int](o.Given&(option.PriorityBy|option.PriorityBy2), o.Priority)

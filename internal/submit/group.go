@@ -93,27 +93,37 @@ func (g *Group[R]) Fail(err error) {
 }
 
 // Wait returns the results of the round and the first error, or raises the first panic.
-func (g *Group[R]) Wait() (results []R, _ error) {
-	g.job.Poll()
-	places, err := g.job.Wait()
-	if err == nil && g.scope.Ended() {
+func (g *Group[R]) Wait() ([]R, error) {
+	for {
 		g.job.Poll()
-		places, err = g.job.Wait()
-	}
-	if err != nil {
-		g.Abort(err) // whoever failed the group may not have come to this yet
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.panicked != nil {
-		panic(g.panicked)
-	}
-	if g.keeps {
-		g.reach(places)
-		results = append(results, g.values[:max(0, places-g.first)]...)
-		if err == nil {
-			g.waited = max(g.waited, places)
+		places, err := g.job.Wait()
+		if err != nil {
+			g.Abort(err) // whoever failed the group may not have come to this yet
+		} else if g.scope.Ended() {
+			continue
+		}
+		if results, ok := g.endRound(places, err == nil); ok {
+			return results, err
 		}
 	}
-	return results, err
+}
+
+// endRound returns the results before the given place. It reports false if another waiter has
+// had them and begun a new round, which this one must then wait for.
+func (g *Group[R]) endRound(places int, succeeded bool) (results []R, ok bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case g.panicked != nil:
+		panic(g.panicked)
+	case !g.keeps:
+		return nil, true
+	case g.first > 0 && places <= g.first:
+		return nil, false
+	}
+	g.reach(places)
+	if succeeded {
+		g.waited = max(g.waited, places)
+	}
+	return append(results, g.values[:places-g.first]...), true
 }

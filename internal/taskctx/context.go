@@ -17,11 +17,17 @@ type Context struct {
 	own   atomic.Pointer[handle]
 }
 
-// A handle is reachable from its Context alone, so its finalizer tells when that is gone.
+// A handle is reachable from its Context alone, and so is its token.
 type handle struct {
 	*node
-	once sync.Once
+	once  sync.Once
+	token *token
 }
+
+// A token's finalizer tells when the Context is gone. It refers to the node only until that has
+// ended: a value of the parent may refer to the Context, and a cycle through a finalizer is
+// never collected.
+type token struct{ node *atomic.Pointer[node] }
 
 // Init prepares c.
 func (c *Context) Init(s *Scope) { c.scope = s }
@@ -135,9 +141,15 @@ func (c *Context) String() string { return "claypoole context" }
 
 func (h *handle) dropLinksWhenCollected() {
 	h.once.Do(func() {
-		if h.scope.CanDrop() {
-			runtime.SetFinalizer(h, (*handle).drop)
+		if !h.scope.CanDrop() {
+			return
 		}
+		h.token = &token{h.lendSelf()}
+		runtime.SetFinalizer(h.token, func(t *token) {
+			if n := t.node.Load(); n != nil {
+				n.drop()
+			}
+		})
 	})
 }
 

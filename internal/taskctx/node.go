@@ -28,6 +28,7 @@ type node struct {
 	watches  list.List[Watch]
 	listened bool // the Done channel was asked for, and the Context is still reachable
 	told     bool
+	self     *atomic.Pointer[node] // see token
 	upward   *Watch
 	second   *Watch // see Context.Follow
 }
@@ -78,12 +79,23 @@ func (n *node) follow(s *Scope) {
 
 // drop runs when the Context has been collected. It cancels nothing, since somebody may
 // still hold the Done channel.
-func (h *handle) drop() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.listened = false
-	h.relink()
-	h.second.Stop()
+func (n *node) drop() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.listened = false
+	n.relink()
+	n.second.Stop()
+}
+
+// lendSelf returns a reference to n that is emptied when n ends.
+func (n *node) lendSelf() *atomic.Pointer[node] {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.self = new(atomic.Pointer[node])
+	if !n.told {
+		n.self.Store(n)
+	}
+	return n.self
 }
 
 func (n *node) cancel(cause error) {
@@ -101,6 +113,9 @@ func (n *node) cancel(cause error) {
 		n.watches.Pop()
 	}
 	n.told = true
+	if n.self != nil {
+		n.self.Store(nil)
+	}
 	n.relink()
 	n.second.Stop()
 	n.mu.Unlock()

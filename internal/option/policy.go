@@ -1,6 +1,10 @@
-package fault
+package option
 
-import "context"
+import (
+	"context"
+
+	"github.com/claypoole/claypoole/internal/slots"
+)
 
 // A Policy is what ContinueOnError and OnError make of a task's error. Stages and
 // slice forms share it.
@@ -10,11 +14,10 @@ type Policy[T any] struct {
 	turn    chan struct{} // held during a call of onError; a mutex would stall a fake clock
 }
 
-// NewPolicy returns a policy that goes on after errors if wrap is set. Either function
-// may be nil.
-func NewPolicy[T any](wrap func(int, error) error, onError func(T, int, error) error) Policy[T] {
-	p := Policy[T]{wrap: wrap, onError: onError}
-	if onError != nil {
+// PolicyOf returns the policy of a call over items of type T.
+func PolicyOf[T any](s *Set) Policy[T] {
+	p := Policy[T]{wrap: s.WrapError, onError: Func[func(T, int, error) error](OnError, s.OnError)}
+	if p.onError != nil {
 		p.turn = make(chan struct{}, 1)
 	}
 	return p
@@ -27,7 +30,7 @@ func (p *Policy[T]) GoesOn() bool { return p.wrap != nil }
 // returned err. It returns nil if the item has been dealt with.
 func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) error {
 	if p.onError != nil {
-		p.turn <- struct{}{}
+		p.takeTurn(ctx)
 		defer func() { <-p.turn }()
 		if ctx.Err() == nil {
 			err = p.onError(item, index, err)
@@ -37,4 +40,16 @@ func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) err
 		return err
 	}
 	return p.wrap(index, err)
+}
+
+// takeTurn waits without a slot. The call before it may be in Blocking, and need one.
+func (p *Policy[T]) takeTurn(ctx context.Context) {
+	select {
+	case p.turn <- struct{}{}:
+	default:
+		_ = slots.Blocking(ctx, func() error {
+			p.turn <- struct{}{}
+			return nil
+		})
+	}
 }

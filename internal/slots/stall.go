@@ -1,0 +1,106 @@
+package slots
+
+// A claim stalls when its job is in a full subpool of which the lender has no part. It is
+// tried again when that subpool has room, or when it may have gained a supplier: a task in the
+// subpool that waits for the lender's job, directly or through other tasks. Without suppliers,
+// nesting from a subpool to its parent and back would hang.
+
+func (c *claim) stall(full *Pool) {
+	c.unqueue()
+	c.stalledOn = full
+	full.stalled.Push(&c.queueLink, c)
+	full.tree.stalls++
+}
+
+func (c *claim) retry() {
+	c.enqueue()
+	c.lender.serveAppeals()
+}
+
+// gainedRoom follows a fall in p's used count, or a change to its size.
+func (p *Pool) gainedRoom() {
+	for !p.debtors.Empty() && !p.overfull() {
+		p.debtors.Front().clearDebt()
+	}
+	if !p.stalled.Empty() && !p.unstallLink.Listed() {
+		p.tree.roomier.Push(&p.unstallLink, p)
+	}
+}
+
+func (p *Pool) unstallOne() {
+	if p.stalled.Empty() || p.full() {
+		p.tree.roomier.Remove(&p.unstallLink)
+	} else {
+		p.stalled.Front().retry()
+	}
+}
+
+func (t *tree) nextSearch() uint64 {
+	t.searches++
+	return t.searches
+}
+
+// supplier returns a task that can lend its part of p: l, or one that waits for l's job, and
+// so on.
+func (l *lender) supplier(search uint64, p *Pool) *lender {
+	if l.searched == search {
+		return nil
+	}
+	l.searched = search
+	if l.pool.within(p) && l.canLend(p.depth) {
+		return l
+	}
+	for c := l.slot.job.claims.Front(); c != nil; c = c.jobLink.Next() {
+		if found := c.lender.supplier(search, p); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// mayUnstall reports whether l can lend its part of a pool on which claims are stalled.
+func (l *lender) mayUnstall() bool {
+	for p := l.pool; p.parent != nil; p = p.parent {
+		if !p.stalled.Empty() && l.canLend(p.depth) {
+			return true
+		}
+	}
+	return false
+}
+
+// appealStalledBelow follows a new claim on j, which may give its tasks new suppliers.
+func (j *Job) appealStalledBelow() {
+	if j.pool.tree.stalls == 0 {
+		return
+	}
+	j.eachClaimBelow(j.pool.nextSearch(), func(c *claim) bool {
+		if c.stalledOn != nil {
+			c.appeal()
+		}
+		return true
+	})
+}
+
+// eachClaimBelow calls f with the claims of l, of the tasks of those jobs, and so on, until f
+// reports false.
+func (l *lender) eachClaimBelow(search uint64, f func(*claim) bool) bool {
+	if l.visited == search {
+		return true
+	}
+	l.visited = search
+	for c := l.claims.Front(); c != nil; c = c.lenderLink.Next() {
+		if !f(c) || !c.job.eachClaimBelow(search, f) {
+			return false
+		}
+	}
+	return true
+}
+
+func (j *Job) eachClaimBelow(search uint64, f func(*claim) bool) bool {
+	for l := j.nests.Front(); l != nil; l = l.nestLink.Next() {
+		if !l.eachClaimBelow(search, f) {
+			return false
+		}
+	}
+	return true
+}
