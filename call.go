@@ -19,7 +19,8 @@ func plainCall[T, R any](form stage.Form, p *Pool, f func(T) R, src chain.Seq[T]
 
 func pairCall[A, B, R any](form stage.Form, p *Pool, f func(A, B) R, src iter.Seq2[A, B]) stage.Call[chain.Pair[A, B], R] {
 	c := plainCall[chain.Pair[A, B], R](form, p, nil, chain.FromPairs(theSource, src))
-	if c.Pairs = true; f != nil {
+	c.Pairs = true
+	if f != nil {
 		c.Plain = func(pair chain.Pair[A, B]) R { return f(pair.First, pair.Second) }
 	}
 	return c

@@ -105,7 +105,8 @@ func sliceCall(ctx context.Context, p *Pool, n int) span.Call {
 func rangeErr[T any](ctx context.Context, p *Pool, n int, item func(int) T, body func(context.Context, int) error, opts []Option) error {
 	c, o := sliceCall(ctx, p, n), option.Gather(opts)
 	o.Refuse(^(option.ContinueOnError | option.OnError), "a slice form takes only ContinueOnError and OnError")
-	if c.Body.Fallible = body; o.Given != 0 {
+	c.Body.Fallible = body
+	if o.Given != 0 {
 		policy := option.PolicyOf[T](&o)
 		c.GoesOn = policy.GoesOn()
 		c.Body.Fallible = func(ctx context.Context, i int) error {

@@ -96,7 +96,8 @@ func (s *States[S]) closeValue(value S) {
 func (s *States[S]) Close() error {
 	s.mu.Lock()
 	first := !s.closed
-	if s.closed = true; first {
+	s.closed = true
+	if first {
 		s.closing.Add(1)
 	}
 	s.mu.Unlock()

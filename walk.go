@@ -17,6 +17,7 @@ func UPWalk[T, R any, S Source[T]](ctx context.Context, p *Pool,
 	f func(ctx context.Context, item T, add func(T)) (R, error), seeds S, opts ...Option,
 ) iter.Seq2[R, error] {
 	checkBody(f == nil)
-	task, items := stage.Walk(f, either[T](seeds), p.core().Serial())
-	return fallibleMap(fallibleCall(ctx, stage.Unordered, p, task, items), opts)
+	c := fallibleCall[T, R](ctx, stage.Unordered, p, nil, either[T](seeds))
+	stage.Walk(&c, f)
+	return fallibleMap(c, opts)
 }

@@ -32,7 +32,8 @@ func take[T any](s chain.Seq[T], n int) chain.Seq[T] {
 	return chain.Stepped(s, false, func(*chain.Stop) chain.Step[T, T] {
 		left := n
 		return func(v T, err error) (T, chain.Verdict, error) {
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				return v, chain.GiveLast, err
 			}
 			return v, chain.Give, err

@@ -61,10 +61,12 @@ func splitLines(sc *bufio.Scanner) bufio.SplitFunc {
 			return 0, nil, nil
 		}
 		n, line, err := bufio.ScanLines(data, atEOF)
-		if searched = 0; n == 0 {
+		searched = 0
+		if n == 0 {
 			searched = len(data)
 		} else if first {
-			if first, line = false, bytes.TrimPrefix(line, []byte(bom)); len(line) == 0 && n == len(bom) {
+			first, line = false, bytes.TrimPrefix(line, []byte(bom))
+			if len(line) == 0 && n == len(bom) {
 				line = nil // the input is empty but for the mark
 			}
 		}

@@ -102,7 +102,8 @@ func Generate[T any](f func(ctx context.Context, yield func(T) bool) error) iter
 		stop.Enter()
 		defer stop.Leave()
 		err := f(ctx, func(v T) bool {
-			if stop.Leave(); wanted {
+			stop.Leave()
+			if wanted {
 				wanted = yield(v, nil) && !stop.Fired()
 			} else if skip != nil {
 				skip(v)
@@ -114,7 +115,8 @@ func Generate[T any](f func(ctx context.Context, yield func(T) bool) error) iter
 			}
 			return wanted
 		})
-		switch stop.Leave(); {
+		stop.Leave()
+		switch {
 		case err == nil:
 		case stop.Fired():
 			if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {

@@ -242,3 +242,16 @@ func TestReadingPrintsOnOneLine(t *testing.T) {
 		assert.NotContains(t, r.String(), "NaN")
 	}
 }
+
+func TestMeterOfAWalkBlamesNoSourceOnceTheSeedsHaveEnded(t *testing.T) {
+	visit := func(ctx context.Context, i int, _ func(int)) (int, error) { return secondTask(ctx, i) }
+	for want, seeds := range map[string]int{"tasks": 1, "order": 20} {
+		runInBubble(t, want, func(t *testing.T) {
+			var m cp.Meter
+			oneKey := cp.LimitBy(func(int) int { return 0 }, 1)
+			_, err := cpiter.Collect(cp.UPWalk(t.Context(), cp.NewPool(8), visit, cpiter.Range(seeds), oneKey, cp.WithMeter(&m)))
+			assert.NoError(t, err)
+			assert.Equal(t, want, m.Read().Bottleneck())
+		})
+	}
+}

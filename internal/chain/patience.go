@@ -77,7 +77,8 @@ func (s *Stop) setInUser(in bool) (was bool) {
 		return false
 	}
 	p := s.patience
-	if was = p.inUser.Swap(in); p.started.Load() {
+	was = p.inUser.Swap(in)
+	if p.started.Load() {
 		p.review(0)
 	}
 	return was

@@ -223,7 +223,8 @@ func (f *feeder[T]) run() {
 	}()
 	defer f.stop.Listen(f.turn.Ring).Close()
 	f.seq.Run(&f.stop, func(v T, err error) bool {
-		if f.hand(v, err); !f.stop.Fired() {
+		f.hand(v, err)
+		if !f.stop.Fired() {
 			<-f.turn
 		}
 		return !f.stop.Fired()

@@ -80,7 +80,8 @@ func (s *Stop) Done() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.done == nil {
-		if s.done = make(chan struct{}); s.cause != nil {
+		s.done = make(chan struct{})
+		if s.cause != nil {
 			close(s.done)
 		}
 	}

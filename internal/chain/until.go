@@ -57,7 +57,8 @@ func (s Seq[T]) runToCause(stop *Stop, yield func(T, error) bool, skip func(T)) 
 		wanted = yield(v, err)
 		return wanted && !stop.Fired()
 	}, held.add)
-	for held.close(); wanted && held.items.Len() > 0; {
+	held.close()
+	for wanted && held.items.Len() > 0 {
 		wanted = yield(held.items.Pop(), nil)
 	}
 	if wanted && stop.Fired() {
@@ -95,7 +96,8 @@ func (l *leftovers[T]) close() {
 }
 
 func (l *leftovers[T]) skipAll() {
-	for l.close(); l.skip != nil && l.items.Len() > 0; {
+	l.close()
+	for l.skip != nil && l.items.Len() > 0 {
 		l.skip(l.items.Pop())
 	}
 }

@@ -27,7 +27,8 @@ func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 
 // Extend appends a zero value, and returns it as At would.
 func (q *Queue[T]) Extend() *T {
-	if q.lent = false; q.len == len(q.ring) {
+	q.lent = false
+	if q.len == len(q.ring) {
 		q.enlarge()
 	}
 	q.len++

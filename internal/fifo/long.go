@@ -22,7 +22,8 @@ func (q *Long[T]) Len() int { return q.len }
 
 // Push appends v.
 func (q *Long[T]) Push(v T) {
-	if q.len++; q.len == q.front.len+1 && q.len <= chunk {
+	q.len++
+	if q.len == q.front.len+1 && q.len <= chunk {
 		q.front.Push(v)
 		return
 	}
@@ -49,7 +50,8 @@ func (q *Long[T]) At(i int) *T {
 // Pop is Queue.Pop.
 func (q *Long[T]) Pop() T {
 	q.At(0)
-	if q.len--; q.len == 0 {
+	q.len--
+	if q.len == 0 {
 		q.back = nil
 	}
 	return q.front.Pop()

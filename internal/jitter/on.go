@@ -19,7 +19,8 @@ var (
 // the lock. The environment variable CLAYPOOLE_JITTER, any text, seeds the choice.
 func Step() {
 	var random rand.PCG
-	if random.Seed(seed, steps.Add(1)); random.Uint64()%64 == 0 {
+	random.Seed(seed, steps.Add(1))
+	if random.Uint64()%64 == 0 {
 		runtime.Gosched()
 	}
 }

@@ -50,10 +50,12 @@ func (s *Slot) agent(m *mark.Mark) *Agent {
 	if s.nest == nil {
 		p := s.job.pool
 		l := &lender{Agent: Agent{pool: p, outer: s.outer, serial: p.serial, mark: m}, slot: s}
-		if l.borrowers = l.atRoot[:]; p.depth > 0 {
+		l.borrowers = l.atRoot[:]
+		if p.depth > 0 {
 			l.borrowers = make([]*Slot, p.depth+1)
 		}
-		if s.nest = l; !p.serial {
+		s.nest = l
+		if !p.serial {
 			l.task = l
 		}
 	}

@@ -36,7 +36,8 @@ func (s *Slot) unpark(ctx context.Context) {
 	s.ticket, s.resumed = t.nextTicket(), make(chan struct{})
 	j.resumers.Push(&s.jobLink, s)
 	j.relist()
-	if t.dispatch(); s.parked {
+	t.dispatch()
+	if s.parked {
 		t.disturb()
 		t.unlock()
 		select {

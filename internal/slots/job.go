@@ -144,7 +144,8 @@ func (j *Job) close() {
 func (j *Job) releaseWaiters() {
 	for c := j.claims.Front(); c != nil; c = j.claims.Front() {
 		l := c.lender
-		if c.drop(); l.wait != nil && l.wait.untilClosed == j {
+		c.drop()
+		if l.wait != nil && l.wait.untilClosed == j {
 			l.goOn()
 		}
 	}
@@ -161,7 +162,8 @@ func (j *Job) releaseWaiters() {
 // sleep releases the lock until the job has closed.
 func (j *Job) sleep() {
 	if t := j.pool.tree; j.closing == nil {
-		if j.closing, t.spareCond = t.spareCond, nil; j.closing == nil {
+		j.closing, t.spareCond = t.spareCond, nil
+		if j.closing == nil {
 			j.closing = sync.NewCond((*treeLock)(t))
 		}
 	}

@@ -215,7 +215,8 @@ func (s *Slot) Keep() bool {
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
 	s.spare = keep && s.lenders == nil && s.job.pool.room() > 0
-	if s.seen = s.job.pool.disturbances.Load(); !keep {
+	s.seen = s.job.pool.disturbances.Load()
+	if !keep {
 		s.seen-- // so that Undisturbed fails until the next review
 	}
 	return keep
@@ -247,7 +248,8 @@ func (j *Job) runHere(m *mark.Mark) {
 	returned := false
 	defer func() {
 		t.mu.Lock()
-		if s.finish(); !returned {
+		s.finish()
+		if !returned {
 			t.unlock()
 		}
 	}()

@@ -152,7 +152,8 @@ func (p *Pool) end(cause error) {
 // StopAndWait is Stop, and a wait to which a task can lend its slot.
 func (p *Pool) StopAndWait() {
 	w := waiter{drains: true}
-	if w.identify(); w.agent.worksIn(p) {
+	w.identify()
+	if w.agent.worksIn(p) {
 		fault.Misuse("StopAndWait was called from a task, source or hook of its own pool, and would never return; use Stop")
 	}
 	done := p.Stop()
@@ -185,7 +186,8 @@ func abortError(cause error) error { return fmt.Errorf("%w: %w", fault.ErrPoolSt
 // expired returns the highest pool, of p and those above it, whose context has ended.
 func (p *Pool) expired() (highest *Pool) {
 	for p != nil && p.mortal != nil {
-		if p = p.mortal; p.scope.Ended() {
+		p = p.mortal
+		if p.scope.Ended() {
 			highest = p
 		}
 		p = p.parent
@@ -238,9 +240,11 @@ func (p *Pool) context() *taskctx.Context {
 
 func (p *Pool) newContext() *taskctx.Context {
 	ctx, scope := new(taskctx.Context), new(taskctx.Scope)
-	switch ctx.Init(scope); {
+	ctx.Init(scope)
+	switch {
 	case p.config.Context != nil:
-		if scope.Init(p.config.Context); p.parent != nil {
+		scope.Init(p.config.Context)
+		if p.parent != nil {
 			ctx.Follow(p.parent.context())
 		}
 	case p.parent != nil:

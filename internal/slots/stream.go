@@ -76,7 +76,8 @@ func (j *Job) Run(hasTasks bool) error {
 		j.Close(Counts{})
 		return nil
 	}
-	if w.begin(); j.cause == nil {
+	w.begin()
+	if j.cause == nil {
 		j.requests.Push(request{ticket: t.nextTicket()})
 		j.relist()
 	}
@@ -124,7 +125,8 @@ func (j *Job) Close(c Counts) {
 		p.totals.add(c)
 	}
 	j.close()
-	if t.openStreams--; t.openStreams == 0 {
+	t.openStreams--
+	if t.openStreams == 0 {
 		t.dismissIdle()
 	}
 }

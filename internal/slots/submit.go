@@ -33,7 +33,8 @@ func (j *Job) Submit(task Task, wait bool) error {
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
 	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
 		p.mu.Unlock()
-		if by = Identify(); j.kind == Future {
+		by = Identify()
+		if j.kind == Future {
 			j.patron = by.patronIn(p.tree)
 		}
 		nested = by.patronIn(p.tree) != nil
@@ -99,7 +100,8 @@ func (j *Job) accept(task Task, ticket uint64) {
 	j.open()
 	j.pool.count(submitted, 1)
 	j.pool.queued++
-	if j.request(request{task, ticket}); j.entry.inLine() {
+	j.request(request{task, ticket})
+	if j.entry.inLine() {
 		j.watchScope()
 	}
 }

@@ -89,7 +89,8 @@ func (l *lender) beginWait(w *Wait) {
 	if l.slot.parked {
 		return
 	}
-	if l.wait = w; w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
+	l.wait = w
+	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
 		l.lendTo(w.job)
 	}
 	l.notify()
@@ -100,7 +101,8 @@ func (w *Wait) Resume() {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
 		defer l.pool.unlock()
-		if w.armed.Store(false); l.wait == w {
+		w.armed.Store(false)
+		if l.wait == w {
 			l.goOn()
 		}
 	}

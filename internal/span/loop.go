@@ -97,10 +97,12 @@ func Run(c Call) error {
 func (l *loop) list(s *span, from, end int64) {
 	s.next.Store(from)
 	s.end.Store(end)
-	if s.body = l.Body; l.BodyFrom != nil {
+	s.body = l.Body
+	if l.BodyFrom != nil {
 		s.body = l.BodyFrom(int(from))
 	}
-	if l.spans.Remove(&s.link); from < end {
+	l.spans.Remove(&s.link)
+	if from < end {
 		l.spans.Push(&s.link, s)
 	}
 }

@@ -46,7 +46,8 @@ func (l *loop) Serve(slot *slots.Slot) {
 	}
 	w.leave()
 	doomed := l.job.Doomed() && l.cause == nil
-	if l.unlock(); doomed {
+	l.unlock()
+	if doomed {
 		l.job.Poll()
 	}
 	returned = true
@@ -81,7 +82,8 @@ func (w *worker) runFallible(i int64) error {
 	ctx := w.contexts.New(l.scope)
 	jitter.Step()
 	// A stop sets held and then reads running, so one of the two cancels the context.
-	if w.span.running.Store(ctx); l.held.Load() {
+	w.span.running.Store(ctx)
+	if l.held.Load() {
 		l.mu.Lock()
 		cause := l.cause
 		l.mu.Unlock()
@@ -143,7 +145,8 @@ func (w *worker) leave() {
 // putDown settles the index in the worker's hand, and reports whether the loop must stop.
 func (w *worker) putDown(err error) (stop bool) {
 	l := w.loop
-	if l.inHand--; err == nil {
+	l.inHand--
+	if err == nil {
 		return false
 	}
 	l.counts.Failed++

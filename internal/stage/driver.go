@@ -15,7 +15,8 @@ const (
 func (s *stage[T, R]) drive() {
 	returned := false
 	defer func() {
-		if s.stop.Leave(); returned {
+		s.stop.Leave()
+		if returned {
 			s.sourceEnded(nil)
 		} else {
 			s.Pool.Catch(recover(), s.sourceEnded)
@@ -39,7 +40,8 @@ func (s *stage[T, R]) drive() {
 func (s *stage[T, R]) yield(v T, err error) bool {
 	offered := err == nil && s.intake.offer(v)
 	if offered {
-		if s.lingerer.wake(); !s.intake.alert.Load() && !s.scope.Ended() {
+		s.lingerer.wake()
+		if !s.intake.alert.Load() && !s.scope.Ended() {
 			return true
 		}
 	}
@@ -63,7 +65,8 @@ func (s *stage[T, R]) GiveUp() { s.sourceEnded(nil) }
 func (s *stage[T, R]) sourceEnded(p error) {
 	s.lock()
 	defer s.unlock()
-	if s.driver = gone; p != nil {
+	s.driver = gone
+	if p != nil {
 		s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked})
 	}
 }
@@ -87,7 +90,8 @@ func (s *stage[T, R]) admit(v T, err error) {
 		return
 	}
 	it.index = s.pulled
-	if s.count(1); s.gate != nil {
+	s.count(1)
+	if s.gate != nil {
 		s.enterGate(it, atOnce)
 	} else {
 		s.waiting.Push(it)
@@ -107,7 +111,8 @@ func (s *stage[T, R]) count(n int64) {
 // appraise calls the options' functions with an item. If one panics, the stage fails there,
 // and the source is refused rather than unwound.
 func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
-	if it.value = v; s.stop.Fired() {
+	it.value = v
+	if s.stop.Fired() {
 		s.job.Poll()
 		return it, false
 	}
@@ -120,7 +125,8 @@ func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
 		s.Pool.Catch(recovered, func(p error) {
 			s.lock()
 			defer s.unlock()
-			if s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked}); recovered == nil {
+			s.failAt(s.pulled, s.pulled, result[R]{err: p, state: panicked})
+			if recovered == nil {
 				s.skip(v) // admit will not go on
 			}
 		})
@@ -166,7 +172,8 @@ func (s *stage[T, R]) admitError(err error) {
 func (s *stage[T, R]) awaitRoom() bool {
 	for !s.findRoom() {
 		// Whoever wakes the driver tries to give it credit, with which it needs no lock.
-		if s.sleep(); s.intake.credit > 1 && !s.intake.alert.Load() {
+		s.sleep()
+		if s.intake.credit > 1 && !s.intake.alert.Load() {
 			return true
 		}
 		s.lock()

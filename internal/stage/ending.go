@@ -210,7 +210,8 @@ func (s *stage[T, R]) close() {
 	s.pace.stop()
 	counts, watch := s.counts, s.watchUnread()
 	s.outsideLock(func() {
-		if s.job.Close(counts); watch != nil {
+		s.job.Close(counts)
+		if watch != nil {
 			watch.Start()
 			s.allowDrop(s.scope.CanDrop())
 		}

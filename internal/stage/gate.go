@@ -109,7 +109,8 @@ func (s *stage[T, R]) cutGate() {
 		}
 		return it.index >= s.cutoff
 	})
-	if heap.Init(&g.passed); g.parked > 0 {
+	heap.Init(&g.passed)
+	if g.parked > 0 {
 		s.cutLanes()
 	}
 }

@@ -64,7 +64,8 @@ func (s *stage[T, R]) sweepHere() {
 	if !s.hooks.attended {
 		return
 	}
-	if s.hooks.attended = false; s.hooks.needSweeper() {
+	s.hooks.attended = false
+	if s.hooks.needSweeper() {
 		s.hooks.sweeping = true
 		s.unlock()
 		(&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
@@ -93,7 +94,8 @@ func (s *stage[T, R]) sweep() {
 func (s *stage[T, R]) hookPanicked(p error) {
 	s.lock()
 	defer s.unlock()
-	if s.panicked = cmp.Or(s.panicked, p); s.cutoff == noCutoff {
+	s.panicked = cmp.Or(s.panicked, p)
+	if s.cutoff == noCutoff {
 		s.halt(p)
 	}
 }

@@ -87,7 +87,8 @@ func (g *gate[T]) pass(l *lane[T]) { l.passed, l.unstarted = l.passed+1, g.ranke
 // takeKey reports whether the item may pass, and parks it otherwise.
 func (s *stage[T, R]) takeKey(it *item[T]) bool {
 	l := s.gate.keys.lane()
-	if it.lane = l; l.parked.Len() == 0 && l.isOpen() {
+	it.lane = l
+	if l.parked.Len() == 0 && l.isOpen() {
 		s.gate.pass(l)
 		return true
 	}
@@ -108,7 +109,8 @@ func (s *stage[T, R]) startWithKey(l *lane[T]) {
 
 func (s *stage[T, R]) releaseKey(l *lane[T]) {
 	l.passed--
-	if s.unpark(l); l.passed == 0 {
+	s.unpark(l)
+	if l.passed == 0 {
 		s.gate.keys.forget(l)
 	}
 }

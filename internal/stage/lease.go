@@ -64,7 +64,8 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 		}
 		inputs[i] = it.value
 	}
-	if l.count++; s.gauges != nil || isSample(l.count) {
+	l.count++
+	if s.gauges != nil || isSample(l.count) {
 		l.began = s.now()
 	}
 	l.inputs, s.leaseOpen, l.held, l.seat, w.leased = inputs, true, true, w.seat, true
@@ -89,13 +90,15 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 			break
 		}
 		jitter.Step()
-		if outputs[i] = value; !l.at.CompareAndSwap(int64(i), int64(i+1)) {
+		outputs[i] = value
+		if !l.at.CompareAndSwap(int64(i), int64(i+1)) {
 			clear(outputs[i : i+1])
 			break
 		}
 	}
 	r := &w.result
-	if r.value, r.err, r.state = value, err, ready; plain == nil {
+	r.value, r.err, r.state = value, err, ready
+	if plain == nil {
 		r.ctx = &contexts[i]
 	}
 	if err != nil {

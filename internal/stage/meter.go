@@ -12,16 +12,25 @@ type gauges struct {
 	watch     meter.Watch
 	busy      time.Duration
 	loopEnded bool
+	selfFed   bool   // a walk is past its seeds, so its driver can wait only for its tasks
 	stored    uint64 // results for the loop, less those that were discarded
 	delivered atomic.Uint64
 }
 
 func (s *stage[T, R]) connectMeter() {
-	if s.meter != nil {
-		s.gauges = new(gauges)
-		s.gauges.watch.Start()
-		s.meter.Connect(s.reading)
+	if s.meter == nil {
+		return
 	}
+	s.gauges = new(gauges)
+	s.gauges.watch.Start()
+	if s.walk != nil {
+		s.walk.seedsEnded = func() {
+			s.lock()
+			defer s.unlock()
+			s.gauges.selfFed = true
+		}
+	}
+	s.meter.Connect(s.reading)
 }
 
 // countStored adds n results, or takes some away. g may be nil.
@@ -68,7 +77,7 @@ func (s *stage[T, R]) limit() meter.Limit {
 		return meter.Over
 	case s.driver == pulling && slotsFull:
 		return meter.Tasks
-	case s.driver == pulling:
+	case s.driver == pulling && !s.gauges.selfFed:
 		return meter.Source
 	case s.driver == asleep && !s.lazy && s.unfinished-s.parked >= s.buffer:
 		return meter.Tasks

@@ -76,7 +76,8 @@ func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	}
 	p := &s.pace
 	took /= time.Duration(tasks)
-	if p.sampled = took; took < smallTask {
+	p.sampled = took
+	if took < smallTask {
 		s.keepPace()
 	}
 	switch {
@@ -134,13 +135,15 @@ func (s *stage[T, R]) tick() {
 	} else {
 		p.earned = 0
 	}
-	if p.ticking = (flowing || p.earned > 0) && !p.stopped; p.ticking {
+	p.ticking = (flowing || p.earned > 0) && !p.stopped
+	if p.ticking {
 		p.timer.Reset(tick)
 	}
 }
 
 func (p *pace) stop() {
-	if p.stopped = true; p.timer != nil {
+	p.stopped = true
+	if p.timer != nil {
 		p.timer.Stop()
 	}
 }

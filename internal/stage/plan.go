@@ -33,6 +33,8 @@ type Call[T, R any] struct {
 	// One of these is set.
 	Plain    func(T) R
 	Fallible func(context.Context, T) (R, error)
+
+	walk *walk[T] // set by Walk
 }
 
 const byDefault = -1
@@ -101,7 +103,8 @@ func (p *plan[T, R]) apply(o *option.Set) {
 	if cost := option.Func[func(T) int64](option.WithBudget, o.Cost); !p.Pool.Serial() {
 		p.cost, p.costLimit = cost, o.Budget
 	}
-	if p.meter = o.Meter; p.meter != nil && !p.meter.Claim() {
+	p.meter = o.Meter
+	if p.meter != nil && !p.meter.Claim() {
 		fault.Misuse("WithMeter: the meter already belongs to another stage")
 	}
 }

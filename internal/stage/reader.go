@@ -90,7 +90,8 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			value, err, state := next.value, next.err, next.state
 			r.cost, r.charged, *next = next.cost, next.charged, result[R]{}
 			r.next++
-			if r.taken++; !s.lazy && !r.reported {
+			r.taken++
+			if !s.lazy && !r.reported {
 				r.report()
 			}
 			if state == ready {
@@ -148,7 +149,8 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s.results.Drop(n)
 	s.firstResult += int64(n)
 	// A reader that has been keeping up reports once for the batch. The backlog leaves room for that.
-	if r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil; r.reported {
+	r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil
+	if r.reported {
 		s.progress.Store(s.firstResult)
 	}
 	return end, chain.Item
@@ -184,7 +186,8 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.wait.Resume()
 	s.lock()
 	s.awaits, s.readerAway = nothing, false
-	if r.reviewExcuse(); s.isClosable() {
+	r.reviewExcuse()
+	if s.isClosable() {
 		s.tidy()
 	}
 	return rung
@@ -196,7 +199,8 @@ func (r *reader[T, R]) wake() {
 }
 
 func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
-	switch r.ended = true; {
+	r.ended = true
+	switch {
 	case end.state == panicked:
 		panic(end.err)
 	case end.err != nil:
@@ -208,7 +212,8 @@ func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
 // cancelled ends the loop of a stage that was halted, or is about to be.
 func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 	s := r.stage
-	if r.ended = true; r.stop.Fired() {
+	r.ended = true
+	if r.stop.Fired() {
 		return v, chain.End, nil
 	}
 	if cause := s.scope.Cause(); cause != nil {

@@ -61,7 +61,8 @@ func (s *stage[T, R]) runSerialLazily(stop *chain.Stop, yield func(R, error) boo
 	}
 	chain.Use(r, func() {
 		s.runSerially(&body)
-		for s.attend(); wanted; {
+		s.attend()
+		for wanted {
 			v, status, err := r.Next(nil)
 			wanted = status == chain.Item && yield(v, err)
 		}

@@ -141,7 +141,8 @@ func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
 
 // begin starts the stage.
 func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
-	if s.init(here, outer); s.Pool.Serial() {
+	s.init(here, outer)
+	if s.Pool.Serial() {
 		s.runSerially(nil)
 		return
 	}
@@ -180,7 +181,8 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.awaits != nothing && s.readerMayGo() {
 		s.awaits, wakeReader = nothing, s.reader
 	}
-	if wokeDriver = s.driver == asleep && s.driverMayGo(); wokeDriver {
+	wokeDriver = s.driver == asleep && s.driverMayGo()
+	if wokeDriver {
 		s.driver = pulling
 		s.openIntake()
 	}

@@ -57,7 +57,8 @@ func (s *stage[T, R]) pileUp() {
 	}
 	for s.abandoned && s.hasResult() {
 		r := s.popResult()
-		if s.reportDiscard(&r); r.charged {
+		s.reportDiscard(&r)
+		if r.charged {
 			s.budget.release(r.cost)
 		}
 		s.progress.Add(1)

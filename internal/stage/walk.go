@@ -9,16 +9,15 @@ import (
 	"github.com/claypoole/claypoole/internal/option"
 )
 
-// Walk returns the source and the function of a map over the seeds and all that its tasks add.
-func Walk[T, R any](f func(context.Context, T, func(T)) (R, error), seeds chain.Seq[T], serial bool,
-) (func(context.Context, T) (R, error), chain.Seq[T]) {
-	w := &walk[T]{seeds: seeds, serial: serial, bell: chain.NewBell()}
+// Walk makes c a map of f over its source and all that the tasks add.
+func Walk[T, R any](c *Call[T, R], f func(context.Context, T, func(T)) (R, error)) {
+	w := &walk[T]{seeds: c.Source, serial: c.Pool.Serial(), bell: chain.NewBell()}
 	add := w.add
-	task := func(ctx context.Context, v T) (R, error) {
+	c.Fallible = func(ctx context.Context, v T) (R, error) {
 		defer w.taskReturned()
 		return f(ctx, v, add)
 	}
-	return task, chain.Seq[T]{Loop: w.run, Traits: seeds.Traits}
+	c.Source, c.walk = chain.Seq[T]{Loop: w.run, Traits: c.Source.Traits}, w
 }
 
 // A walk is a source that the stage's own tasks add to.
@@ -28,9 +27,10 @@ func Walk[T, R any](f func(context.Context, T, func(T)) (R, error), seeds chain.
 //     While it is 0 nothing can be added.
 //   - Once skip is set the source has returned, and what is added goes there.
 type walk[T any] struct {
-	seeds  chain.Seq[T]
-	serial bool
-	bell   chain.Bell // rung when an item is added, or none is open
+	seeds      chain.Seq[T]
+	serial     bool
+	seedsEnded func()     // may be nil
+	bell       chain.Bell // rung when an item is added, or none is open
 
 	mu    sync.Mutex
 	added fifo.Queue[T]
@@ -54,7 +54,8 @@ func (w *walk[T]) add(v T) {
 func (w *walk[T]) taskReturned() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.open--; w.open == 0 {
+	w.open--
+	if w.open == 0 {
 		w.bell.Ring()
 	}
 }
@@ -83,13 +84,17 @@ func (w *walk[T]) run(stop *chain.Stop, yield func(T, error) bool, skip func(T))
 			if status == chain.End {
 				return
 			}
-			if wanted = status == chain.Interrupted || giveSeed(v, err); wanted {
+			wanted = status == chain.Interrupted || giveSeed(v, err)
+			if wanted {
 				if v, ok, _ := w.takeAdded(); ok {
 					wanted = yield(v, nil)
 				}
 			}
 		}
 	})
+	if w.seedsEnded != nil {
+		w.seedsEnded()
+	}
 	if wanted {
 		w.giveTheRest(stop, yield)
 	}
@@ -102,7 +107,8 @@ func (w *walk[T]) takeAdded() (v T, ok, more bool) {
 	if w.added.Len() == 0 {
 		return v, false, w.open > 0
 	}
-	if w.open++; w.added.Len() > 1 {
+	w.open++
+	if w.added.Len() > 1 {
 		w.bell.Ring()
 	}
 	return w.added.Pop(), true, true

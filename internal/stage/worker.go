@@ -99,7 +99,8 @@ func (s *stage[T, R]) run(w *worker[T, R], slot *slots.Slot) {
 			s.judge(w)
 		}
 	}
-	if w.running = false; timed {
+	w.running = false
+	if timed {
 		w.took = s.now() - began
 	}
 }
@@ -176,7 +177,8 @@ func (s *stage[T, R]) leave(w *worker[T, R]) {
 	s.serving--
 	s.seats.give(w.seat)
 	doomed := s.startable() > 0 && s.job.Doomed()
-	if s.unlock(); doomed {
+	s.unlock()
+	if doomed {
 		s.job.Poll()
 	}
 }
@@ -186,7 +188,8 @@ func (s *stage[T, R]) Parked(change int) {
 	s.lock()
 	defer s.unlock()
 	s.parked += int64(change)
-	if s.serving -= change; change > 0 {
+	s.serving -= change
+	if change > 0 {
 		s.distrustCredit()
 	}
 }

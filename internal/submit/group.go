@@ -61,7 +61,8 @@ func (g *Group[R]) Serve(slot *slots.Slot) {
 		}
 	}()
 	value, err := call[R](&g.ctx, slot)
-	if returned = true; err != nil {
+	returned = true
+	if err != nil {
 		slot.Fail()
 		g.Fail(err)
 	} else if g.keeps {

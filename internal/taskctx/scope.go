@@ -114,7 +114,8 @@ func (w *Watch) Stop() {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stopped = true; w.scope.up != nil {
+	w.stopped = true
+	if w.scope.up != nil {
 		w.scope.up.remove(w)
 	} else if w.unhook != nil {
 		w.unhook()
