@@ -5,6 +5,7 @@ package main
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -69,7 +70,6 @@ func TestPathsAreSpelledAsFindSpellsThem(t *testing.T) {
 		"./dir//":   {"./dir//b", "./dir//sub/c d"},
 		"link":      {"link/c d"},
 		"dir/sub a": {"dir/sub/c d", "a"},
-		"dir/fifo":  {},
 	} {
 		p := proctest.New(t, strings.Fields(args)...).Start().RequireExit(0)
 		assert.Equal(t, lines(want...), p.Stdout.String(), "checksum %s", args)
@@ -117,4 +117,46 @@ func TestWriteErrorFails(t *testing.T) {
 	enterTree(t, "a")
 	p := proctest.New(t).BreakStdout().Start().RequireExit(1)
 	assert.Contains(t, p.Stderr.String(), "broken pipe")
+}
+
+// pipeOf returns a pipe that gives text. Any user may open it again by name.
+func pipeOf(t *testing.T, text string) *os.File {
+	t.Helper()
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { r.Close() })
+	_ = r.Chmod(0o666) // only Linux checks the mode, and others may refuse to set it
+	go func() {
+		defer w.Close()
+		_, _ = io.WriteString(w, text)
+	}()
+	return r
+}
+
+func TestPipesAndDevicesAreReadWhenTheyAreArguments(t *testing.T) {
+	for path, text := range map[string]string{"-": "in", "/dev/stdin": "in", "/dev/fd/3": "hi\n", "/dev/null": ""} {
+		p := proctest.New(t, path)
+		p.Cmd.Stdin = pipeOf(t, "in")
+		p.Cmd.ExtraFiles = []*os.File{pipeOf(t, "hi\n")} // as a shell passes <(echo hi)
+		want := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(text)), path)
+		assert.Equal(t, want, p.Start().RequireExit(0).Stdout.String())
+	}
+}
+
+func TestTwoNamesForOnePipeDoNotShareIt(t *testing.T) {
+	text := strings.Repeat("x", 8<<20)
+	p := proctest.New(t, "-", "/dev/stdin")
+	p.Cmd.Env = append(p.Cmd.Env, "GOMAXPROCS=2")
+	p.Cmd.Stdin = pipeOf(t, text)
+	want := fmt.Sprintf("%x  -\n%x  /dev/stdin\n", sha256.Sum256([]byte(text)), sha256.Sum256(nil))
+	assert.Equal(t, want, p.Start().RequireExit(0).Stdout.String())
+}
+
+func TestLeavingTheLoopEndsTheWalk(t *testing.T) {
+	enterTree(t, "a/b", "a/c", "d")
+	for f, err := range files([]string{".", "missing"}) {
+		require.NoError(t, err)
+		assert.Equal(t, "./a/b", f.path)
+		break
+	}
 }
