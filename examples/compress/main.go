@@ -10,14 +10,10 @@
 package main
 
 import (
-	"bytes"
-	"compress/flate"
 	"context"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"io"
-	"iter"
 	"log"
 	"os"
 	"os/signal"
@@ -45,6 +41,9 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe is a write error like any other
 	debug.SetGCPercent(5)          // nearly all of the heap is reused, so it need not double
 
+	if len(os.Args) > 1 {
+		log.Fatal("it takes no arguments; usage: compress < FILE > FILE.gz")
+	}
 	if err := compress(os.Stdout, os.Stdin, min(runtime.GOMAXPROCS(0), maxWorkers)); err != nil {
 		log.Fatal(err)
 	}
@@ -60,15 +59,19 @@ func compress(out io.Writer, in io.Reader, workers int) error {
 	// With no backlog, the blocks in use are those in the stage's buffer and the
 	// one being written, however slow out is.
 	buffer := 2 * workers
-	blocks, compressors := newStock(buffer+1, newBlock), newStock(workers, newCompressor)
-	deflate := func(_ context.Context, b *block) (*block, error) {
-		c := <-compressors
-		defer func() { compressors <- c }()
-		return b, c.deflate(b)
+	blocks := make(chan *block, buffer+1)
+	for range cap(blocks) {
+		blocks <- &block{data: newBuffer()}
+	}
+	compressors := cp.NewStates(newCompressor, func(*compressor) error { return nil })
+	deflate := func(ctx context.Context, b *block) (*block, error) {
+		return b, compressors.Use(ctx, b.deflate)
 	}
 
-	deflated := cp.PMapErr(context.Background(), cp.NewPool(workers), deflate,
-		split(io.TeeReader(in, crc), blocks), cp.WithBuffer(buffer), cp.WithBacklog(0))
+	deflated := cp.PMapErr(context.Background(), cp.NewPool(workers), deflate, split(io.TeeReader(in, crc), blocks),
+		cp.WithBuffer(buffer), cp.WithBacklog(0),
+		cp.WithSourceWait(0), // after a write error, do not wait for input that may never come
+	)
 	for b, err := range deflated {
 		if err != nil {
 			return err
@@ -83,64 +86,4 @@ func compress(out io.Writer, in io.Reader, workers int) error {
 	trailer := binary.LittleEndian.AppendUint32([]byte(finalBlock), crc.Sum32())
 	_, err := out.Write(binary.LittleEndian.AppendUint32(trailer, size))
 	return err
-}
-
-// newStock makes n things to be taken, used and put back.
-func newStock[T any](n int, newT func() T) chan T {
-	stock := make(chan T, n)
-	for range n {
-		stock <- newT()
-	}
-	return stock
-}
-
-// A block is a piece of the input: first as it was read, then deflated.
-type block struct {
-	data      *bytes.Buffer
-	inputSize int64
-}
-
-// newBlock leaves room for input that deflating makes a little longer.
-func newBlock() *block {
-	return &block{data: bytes.NewBuffer(make([]byte, 0, blockSize+bytes.MinRead))}
-}
-
-// split reads r into blocks that it takes from empty.
-func split(r io.Reader, empty <-chan *block) iter.Seq2[*block, error] {
-	return func(yield func(*block, error) bool) {
-		for b := range empty {
-			// io.ReadFull would not tell a short last block from a reader
-			// that fails with io.ErrUnexpectedEOF.
-			var err error
-			b.inputSize, err = io.CopyN(b.data, r, blockSize)
-			if errors.Is(err, io.EOF) {
-				yield(b, nil)
-				return
-			}
-			if !yield(b, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-type compressor struct {
-	writer *flate.Writer
-	spare  *bytes.Buffer // empty between calls
-}
-
-func newCompressor() *compressor {
-	writer, _ := flate.NewWriter(nil, flate.DefaultCompression) // fails only for a bad level
-	return &compressor{writer, newBlock().data}
-}
-
-// deflate replaces the data of b with its compressed form.
-func (c *compressor) deflate(b *block) error {
-	c.writer.Reset(c.spare)
-	if _, err := b.data.WriteTo(c.writer); err != nil {
-		return err
-	}
-	b.data, c.spare = c.spare, b.data
-	// Flush ends on a byte boundary and, unlike Close, lets another block follow.
-	return c.writer.Flush()
 }

@@ -109,3 +109,9 @@ func TestReadErrorLeavesNoValidArchive(t *testing.T) {
 		assert.Error(t, err, "after %d bytes", size)
 	}
 }
+
+func TestAnArgumentIsRefused(t *testing.T) {
+	p := proctest.New(t, "big").Start().RequireExit(1)
+	assert.Contains(t, p.Stderr.String(), "takes no arguments")
+	assert.Empty(t, p.Stdout.String())
+}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,5 +39,24 @@ func TestStalledOutputStopsTheReading(t *testing.T) {
 		errDiskFull := errors.New("disk full")
 		r.CloseWithError(errDiskFull)
 		assert.ErrorIs(t, <-result, errDiskFull)
+	})
+}
+
+func TestWriteErrorDoesNotWaitForStalledInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stalled, feeder := io.Pipe()
+		defer feeder.Close()
+		in := io.MultiReader(io.LimitReader(new(endless), blockSize), stalled)
+		r, w := io.Pipe()
+		result := make(chan error)
+		go func() { result <- compress(w, in, 2) }()
+
+		_, err := io.CopyN(io.Discard, r, int64(len(header)))
+		require.NoError(t, err)
+		synctest.Wait()
+		start := time.Now()
+		r.Close()
+		assert.ErrorIs(t, <-result, io.ErrClosedPipe)
+		assert.Zero(t, time.Since(start))
 	})
 }
