@@ -2,13 +2,15 @@
 // one pool, of which no tenant may take more than half. From the repository
 // root:
 //
-//	go run -C examples/server . [-addr HOST:PORT] [-tenants A,B] [-workers N] [-queue N]
+//	go run -C examples/server . [-addr HOST:PORT] [-tenants A,B] [-workers N] [-queue N] [-grace D]
 //	curl -d '[360, 600851475143]' 'localhost:8080/factor/red?priority=5'
 //	curl localhost:8080/metrics
 //
 // Waiting work starts highest priority first. A tenant whose queue is full gets
 // 429, and the others do not notice. On SIGTERM or Ctrl-C the server finishes
-// the requests in flight, and then stops the pool.
+// the requests in flight, and then stops the pool. A client has 5 seconds to send
+// its request and as long to take the reply, or a quarter of -grace if that is
+// less, so one that stalls cannot hold up the stop.
 package main
 
 import (
@@ -17,9 +19,9 @@ import (
 	"flag"
 	"log"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -40,8 +42,13 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("server: ")
 	flag.Parse()
-	if *workers < 1 || *queueSize < 1 {
-		log.Fatal("-workers and -queue must be at least 1")
+	switch {
+	case flag.NArg() > 0:
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	case *workers < 1 || *queueSize < 1 || *grace <= 0:
+		log.Fatal("-workers, -queue and -grace must be positive")
+	case !regexp.MustCompile(`^[\pL\d_-]+(,[\pL\d_-]+)*$`).MatchString(*tenants):
+		log.Fatalf("-tenants %q: want names of letters, digits, - and _, with only commas between them", *tenants)
 	}
 	if err := run(); err != nil {
 		log.Fatal(err)
@@ -53,11 +60,8 @@ func run() error {
 	defer stop()
 
 	// The pool is not tied to the signal: requests in flight still need it.
-	pool := cp.NewPool(*workers, cp.WithName("all"), cp.WithQueueSize(*queueSize))
-	server := &http.Server{
-		Handler:           newService(pool, strings.Split(*tenants, ",")).routes(),
-		ReadHeaderTimeout: 10 * time.Second,
-	}
+	pool := cp.NewPool(*workers, cp.WithQueueSize(*queueSize))
+	server := newService(pool, strings.Split(*tenants, ","), min(5*time.Second, *grace/4)).server()
 	listener, err := net.Listen("tcp", *addr)
 	if err != nil {
 		return err

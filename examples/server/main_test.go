@@ -67,8 +67,29 @@ func TestSIGTERMFinishesRequestsBeforeThePoolStops(t *testing.T) {
 }
 
 func TestStopGivesUpAfterTheGracePeriod(t *testing.T) {
-	r := holdRequest(t, 1, "-grace=1ms")
+	const slow = "[18446744073709551557, 18446744073709551557, 18446744073709551557]" // a prime
+	r := holdRequest(t, len(slow), "-grace=2s", "-workers=1")
+	fmt.Fprint(r.conn, slow)
 	r.server.Signal(syscall.SIGTERM)
 	r.server.RequireExit(1)
 	assert.Contains(t, r.server.Stderr.String(), "deadline exceeded")
+}
+
+func TestStalledBodyDoesNotUseUpTheGracePeriod(t *testing.T) {
+	r := holdRequest(t, 1, "-grace=4s")
+	r.server.Signal(syscall.SIGTERM)
+	status, _ := r.readReply(t)
+	assert.Equal(t, http.StatusRequestTimeout, status)
+	r.server.RequireExit(0)
+}
+
+func TestBadArgumentsAreNamed(t *testing.T) {
+	for arg, want := range map[string]string{
+		"-tenants=red, blue": `-tenants "red, blue"`,
+		"-tenants=":          `-tenants ""`,
+		"-grace=0":           "must be positive",
+		"8080":               `unexpected argument "8080"`,
+	} {
+		assert.Contains(t, proctest.New(t, "-addr=127.0.0.1:0", arg).Start().RequireExit(1).Stderr.String(), want)
+	}
 }

@@ -9,9 +9,13 @@ import (
 	cp "github.com/claypoole/claypoole"
 )
 
-// A collector exports the Stats of some pools, labelled with their names. A
-// parent's figures include those of its subpools.
-type collector []*cp.Pool
+// A collector exports the Stats of the tenants' subpools. The shared pool's own
+// figures include theirs, so beside them they would make sum() count everything
+// twice. Only its size is exported, under another name.
+type collector struct {
+	shared  *cp.Pool
+	tenants map[string]*cp.Pool
+}
 
 func (c collector) handler() http.Handler {
 	registry := prometheus.NewRegistry()
@@ -26,7 +30,9 @@ func (c collector) Describe(descs chan<- *prometheus.Desc) {
 // Collect takes one snapshot of each pool, so its figures add up.
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	for _, pool := range c {
+	size := prometheus.NewDesc("claypoole_shared_size", "The most tasks that may run at once, over all tenants.", nil, nil)
+	metrics <- prometheus.MustNewConstMetric(size, gauge, float64(c.shared.Stats().Size))
+	for _, pool := range c.tenants {
 		s := pool.Stats()
 		export := func(kind prometheus.ValueType, name, help string, value float64) {
 			desc := prometheus.NewDesc("claypoole_"+name, help, []string{"pool"}, nil)

@@ -2,28 +2,33 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	cp "github.com/claypoole/claypoole"
 )
 
 const maxBodySize = 1 << 20
 
+var errNotNumbers = errors.New("the body must be a JSON array of positive integers")
+
 type service struct {
 	pool       *cp.Pool
 	tenants    map[string]*cp.Pool // subpools of pool; never changed
 	maxNumbers int                 // a longer request might never fit in the queue
+	patience   time.Duration       // how long a client may take to send, or to receive
 }
 
-func newService(pool *cp.Pool, tenants []string) *service {
+func newService(pool *cp.Pool, tenants []string, patience time.Duration) *service {
 	stats := pool.Stats()
-	s := &service{pool: pool, tenants: map[string]*cp.Pool{}, maxNumbers: stats.QueueSize}
+	s := &service{pool: pool, tenants: map[string]*cp.Pool{}, maxNumbers: stats.QueueSize, patience: patience}
 	for _, name := range tenants {
 		// Each subpool has a queue of its own, as long as its parent's.
 		s.tenants[name] = pool.NewSubpool(max(1, stats.Size/2), cp.WithName("tenant/"+name))
@@ -31,15 +36,11 @@ func newService(pool *cp.Pool, tenants []string) *service {
 	return s
 }
 
-func (s *service) routes() http.Handler {
-	pools := collector{s.pool}
-	for _, subpool := range s.tenants {
-		pools = append(pools, subpool)
-	}
+func (s *service) server() *http.Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /factor/{tenant}", s.serveFactors)
-	mux.Handle("GET /metrics", pools.handler())
-	return mux
+	mux.Handle("GET /metrics", collector{s.pool, s.tenants}.handler())
+	return &http.Server{Handler: mux, ReadTimeout: s.patience, WriteTimeout: 2 * s.patience, IdleTimeout: time.Minute}
 }
 
 func (s *service) serveFactors(w http.ResponseWriter, r *http.Request) {
@@ -53,17 +54,19 @@ func (s *service) serveFactors(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "priority must be an integer", http.StatusBadRequest)
 		return
 	}
-	var numbers []uint64
-	if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodySize)).Decode(&numbers) != nil || slices.Contains(numbers, 0) {
-		http.Error(w, "the body must be a JSON array of positive integers", http.StatusBadRequest)
-		return
-	}
-	if len(numbers) > s.maxNumbers {
-		http.Error(w, fmt.Sprintf("at most %d numbers a request", s.maxNumbers), http.StatusRequestEntityTooLarge)
+	numbers, status, err := s.readNumbers(w, r)
+	if err != nil {
+		http.Error(w, err.Error(), status)
 		return
 	}
 
-	switch factors, err := factorAll(r.Context(), tenant.WithPriority(priority), numbers); {
+	// The time that the work takes does not count against the client.
+	reply := http.NewResponseController(w)
+	_ = reply.SetWriteDeadline(time.Time{})
+	factors, err := factorAll(r.Context(), tenant.WithPriority(priority), numbers)
+	_ = reply.SetWriteDeadline(time.Now().Add(s.patience))
+
+	switch {
 	case errors.Is(err, cp.ErrQueueFull):
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "the queue is full", http.StatusTooManyRequests)
@@ -75,35 +78,27 @@ func (s *service) serveFactors(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// factorAll factors every number or none. It uses a group, because a map would
-// wait for room rather than be refused.
-func factorAll(ctx context.Context, pool *cp.Pool, numbers []uint64) ([][]uint64, error) {
-	group := cp.NewResultGroup[[]uint64](ctx, pool)
-	for _, n := range numbers {
-		err := group.TryGo(func(ctx context.Context) ([]uint64, error) { return factor(ctx, n) })
-		if err != nil {
-			group.Stop() // give back the places that this request already took
-			_, _ = group.Wait()
-			return nil, err
+// readNumbers returns the numbers of a request, or an error and its status. It
+// reads the body to its end, as a json.Decoder would not: only from then on does
+// net/http watch the connection, and cancel the request if the client leaves.
+func (s *service) readNumbers(w http.ResponseWriter, r *http.Request) (numbers []uint64, status int, _ error) {
+	switch body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodySize)); {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over %d bytes", maxBodySize)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, http.StatusRequestTimeout, fmt.Errorf("the body did not arrive within %v", s.patience)
+	case err != nil:
+		return nil, http.StatusBadRequest, fmt.Errorf("reading the body: %w", err)
+	default:
+		if err := json.Unmarshal(body, &numbers); err != nil {
+			return nil, http.StatusBadRequest, fmt.Errorf("%w: %w", errNotNumbers, err)
 		}
 	}
-	return group.Wait()
-}
-
-// factor returns the prime factors of n, by trial division. A large prime takes
-// seconds, so it gives up when the client does.
-func factor(ctx context.Context, n uint64) ([]uint64, error) {
-	factors := []uint64{}
-	for d := uint64(2); d <= n/d; d++ {
-		if d%(1<<16) == 0 && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		for ; n%d == 0; n /= d {
-			factors = append(factors, d)
-		}
+	switch {
+	case numbers == nil || slices.Contains(numbers, 0):
+		return nil, http.StatusBadRequest, errNotNumbers
+	case len(numbers) > s.maxNumbers:
+		return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("at most %d numbers a request", s.maxNumbers)
 	}
-	if n > 1 {
-		factors = append(factors, n)
-	}
-	return factors, nil
+	return numbers, http.StatusOK, nil
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,12 +19,12 @@ import (
 
 // newTestService gives each tenant one slot and a queue of three.
 func newTestService() *service {
-	return newService(cp.NewPool(2, cp.WithName("all"), cp.WithQueueSize(3)), []string{"red", "blue"})
+	return newService(cp.NewPool(2, cp.WithQueueSize(3)), []string{"red", "blue"}, time.Minute)
 }
 
 func (s *service) request(method, target, body string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	s.routes().ServeHTTP(w, httptest.NewRequest(method, target, strings.NewReader(body)))
+	s.server().Handler.ServeHTTP(w, httptest.NewRequest(method, target, strings.NewReader(body)))
 	return w
 }
 
@@ -74,6 +77,7 @@ func TestBadRequests(t *testing.T) {
 		{"/factor/green", "[6]", http.StatusNotFound},
 		{"/factor/red?priority=high", "[6]", http.StatusBadRequest},
 		{"/factor/red", "six", http.StatusBadRequest},
+		{"/factor/red", "null", http.StatusBadRequest},
 		{"/factor/red", "[0]", http.StatusBadRequest},
 		{"/factor/red", "[-6]", http.StatusBadRequest},
 		{"/factor/red", "[2, 3, 4, 5]", http.StatusRequestEntityTooLarge},
@@ -95,8 +99,7 @@ func TestFullQueueRefusesOnlyItsTenant(t *testing.T) {
 
 		metrics := s.request(http.MethodGet, "/metrics", "").Body.String()
 		for _, line := range []string{
-			`claypoole_size{pool="all"} 2`,
-			`claypoole_submitted_total{pool="all"} 5`,
+			`claypoole_shared_size 2`,
 			`claypoole_queue_size{pool="tenant/red"} 3`,
 			`claypoole_running{pool="tenant/red"} 1`,
 			`claypoole_waiting{pool="tenant/red"} 2`,
@@ -129,4 +132,35 @@ func TestHigherPriorityGoesFirst(t *testing.T) {
 		releaseMiddle()
 		assert.Equal(t, http.StatusOK, (<-low).Code)
 	})
+}
+
+func TestTextAfterTheArrayIsRefused(t *testing.T) {
+	for _, body := range []string{"[6] junk", "[6][7]", "[6]]"} {
+		w := newTestService().post("/factor/red", body)
+		assert.Equal(t, http.StatusBadRequest, w.Code, body)
+		assert.Contains(t, w.Body.String(), "after top-level value")
+	}
+	assert.Equal(t, http.StatusOK, newTestService().post("/factor/red", "[6]\r\n").Code)
+}
+
+func TestBodyOverTheLimitGets413(t *testing.T) {
+	padding := strings.Repeat(" ", maxBodySize)
+	for _, body := range []string{padding + "[6]", "[6]" + padding} {
+		assert.Equal(t, http.StatusRequestEntityTooLarge, newTestService().post("/factor/red", body).Code)
+	}
+}
+
+func TestMetricsCountEachTaskOnce(t *testing.T) {
+	s := newTestService()
+	s.post("/factor/red", "[4, 6]")
+	s.post("/factor/blue", "[8]")
+
+	sum := 0
+	series := regexp.MustCompile(`(?m)^claypoole_submitted_total\S* (\d+)$`)
+	for _, match := range series.FindAllStringSubmatch(s.request(http.MethodGet, "/metrics", "").Body.String(), -1) {
+		n, err := strconv.Atoi(match[1])
+		require.NoError(t, err)
+		sum += n
+	}
+	assert.Equal(t, 3, sum)
 }
