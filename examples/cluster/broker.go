@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -17,10 +15,19 @@ const (
 	subject      = "primes.jobs"
 	consumerName = "workers"
 	bucketName   = "PRIME_COUNTS"
+
+	maxTries  = 5 // deliveries of a job, after which it has failed
+	maxOutage = 2 * time.Minute
 )
 
+// A result is what became of a job.
+type result struct {
+	Primes  int
+	Failure string `json:",omitempty"`
+}
+
 // A broker is a connection to the work queue, and to the bucket that has the
-// results under their jobs' numbers.
+// results under their jobs' message IDs.
 type broker struct {
 	js      jetstream.JetStream
 	queue   jetstream.Consumer
@@ -30,9 +37,9 @@ type broker struct {
 // connect opens the queue and the bucket by calling open, which is either
 // [broker.create] or [broker.join].
 func connect(ctx context.Context, url string, open func(*broker, context.Context) error) (*broker, error) {
-	conn, err := nats.Connect(url)
+	conn, err := nats.Connect(url, nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("connecting to -url: %w", err)
 	}
 	b := new(broker)
 	if b.js, err = jetstream.New(conn); err == nil {
@@ -58,11 +65,14 @@ func (b *broker) create(ctx context.Context) error {
 		Durable:   consumerName,
 		AckPolicy: jetstream.AckExplicitPolicy,
 		AckWait:   *lease,
+		// The deliveries after maxTries only record the failure. Without them, a job
+		// that kills its workers would never get a result.
+		MaxDeliver: 2 * maxTries,
 	})
 	if err != nil {
 		return err
 	}
-	b.results, err = b.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName})
+	b.results, err = b.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucketName, TTL: 24 * time.Hour})
 	return err
 }
 
@@ -81,38 +91,12 @@ func (b *broker) close() {
 	b.js.Conn().Close()
 }
 
-// An embeddedServer is a NATS server in this process, on a loopback port.
-type embeddedServer struct {
-	*server.Server
-	dir string
-}
-
-func startServer() (embeddedServer, error) {
-	dir, err := os.MkdirTemp("", "cluster")
-	if err != nil {
-		return embeddedServer{}, err
-	}
-	ns, err := server.NewServer(&server.Options{
-		Host:      "127.0.0.1",
-		Port:      server.RANDOM_PORT,
-		JetStream: true,
-		StoreDir:  dir,
-		NoSigs:    true,
-	})
-	if err != nil {
-		return embeddedServer{}, errors.Join(err, os.RemoveAll(dir))
-	}
-	s := embeddedServer{ns, dir}
-	s.Start()
-	if !s.ReadyForConnections(30 * time.Second) {
-		s.stop()
-		return embeddedServer{}, errors.New("the embedded server did not start")
-	}
-	return s, nil
-}
-
-func (s embeddedServer) stop() {
-	s.Shutdown()
-	s.WaitForShutdown()
-	os.RemoveAll(s.dir)
+// persist repeats a request until the server answers it, through a restart for
+// instance. It gives up after maxOutage or when ctx ends, but always tries once.
+func persist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+	return backoff.Retry(ctx, func() (T, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		return request(ctx)
+	}, backoff.WithMaxElapsedTime(maxOutage))
 }

@@ -3,6 +3,7 @@ module github.com/claypoole/claypoole/examples/cluster
 go 1.25.0
 
 require (
+	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/nats-io/nats-server/v2 v2.14.5
 	github.com/nats-io/nats.go v1.53.1
 	github.com/claypoole/claypoole v0.0.0

@@ -3,145 +3,139 @@
 package main
 
 import (
-	"context"
-	"log"
 	"os"
-	"regexp"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/claypoole/claypoole/examples/internal/proctest"
 )
 
-const (
-	stallEnv  = "CLUSTER_TEST_STALL"
-	sixJobs   = "-jobs=6"
-	wantTotal = "412849 primes below 6000000\n"
-)
-
-func TestMain(m *testing.M) {
-	proctest.Main(m, func() {
-		if os.Getenv(stallEnv) != "" {
-			runWith(stallAfterFirstJob)
-		} else {
-			main()
-		}
-	})
-}
-
-// stallAfterFirstJob keeps a worker in mid-run for as long as a test needs.
-func stallAfterFirstJob(ctx context.Context, job int) (int, error) {
-	if job > 0 {
-		log.Printf("job %d stalled", job)
-		<-ctx.Done()
-	}
-	return countPrimes(ctx, job)
-}
-
-// A cluster is a server and a coordinator. Its test starts the workers.
-type cluster struct {
-	t           *testing.T
-	url         string
-	coordinator *proctest.Process
-	broker      *broker
-}
-
-func startCluster(t *testing.T, lease string) cluster {
-	t.Helper()
-	server, err := startServer()
-	require.NoError(t, err)
-	t.Cleanup(server.stop)
-
-	c := cluster{t: t, url: server.ClientURL()}
-	c.coordinator = proctest.New(t, "-url", c.url, "-lease", lease, "-workers=0", sixJobs).Start()
-	c.coordinator.Await("jobs queued")
-	c.broker, err = connect(t.Context(), c.url, (*broker).join)
-	require.NoError(t, err)
-	t.Cleanup(c.broker.close)
-	return c
-}
-
-// startWorker starts a worker with a pool of one, and so a buffer of two.
-func (c cluster) startWorker(env ...string) *proctest.Process {
-	p := proctest.New(c.t, "-url", c.url, "-worker")
-	p.Cmd.Env = append(append(p.Cmd.Env, "GOMAXPROCS=1"), env...)
-	return p.Start()
-}
-
-func (c cluster) startStalledWorker() *proctest.Process {
-	p := c.startWorker(stallEnv + "=1")
-	p.Await(`job \d+ stalled`)
-	return p
-}
-
-// awaitQueue waits until so many jobs are held by workers, and so many are not
-// yet taken. The server sends no event for that, so it has to ask.
-func (c cluster) awaitQueue(held int, untaken uint64) {
-	c.t.Helper()
-	require.EventuallyWithT(c.t, func(t *assert.CollectT) {
-		info, err := c.broker.queue.Info(c.t.Context())
-		require.NoError(t, err)
-		assert.Equal(t, held, info.NumAckPending)
-		assert.Equal(t, untaken, info.NumPending)
-	}, 30*time.Second, 5*time.Millisecond)
-}
-
-// requireEveryJobDone checks the total and the queue, and stops the last worker.
-func (c cluster) requireEveryJobDone(worker *proctest.Process) {
-	c.t.Helper()
-	require.Equal(c.t, wantTotal, c.coordinator.RequireExit(0).Stdout.String())
-	c.awaitQueue(0, 0)
-	worker.Signal(syscall.SIGTERM)
-	worker.RequireExit(0)
-}
-
 func TestItStartsItsOwnServerAndWorkers(t *testing.T) {
 	p := proctest.New(t, sixJobs).Start().RequireExit(0)
 	assert.Equal(t, wantTotal, p.Stdout.String())
-	assert.Contains(t, p.Stderr.String(), "6 jobs queued at nats://127.0.0.1:")
+	assert.Contains(t, p.Stderr.String(), "queueing 6 jobs at nats://127.0.0.1:")
 }
 
-func TestEveryJobIsDoneWhenOneOfTwoWorkersIsKilled(t *testing.T) {
-	c := startCluster(t, "3s")
-	victim := c.startStalledWorker()
-	survivor := c.startWorker()
-	survivor.Await(`job \d+ done`)
+func TestJobsOfOneKeyRunInOrderAcrossWorkers(t *testing.T) {
+	journal := filepath.Join(t.TempDir(), "journal")
+	t.Setenv(journalEnv, journal)
+	c := startCluster(t, "-keys=2", "-lease=1h")
+	c.startWorker("journal", 2)
+	c.startWorker("journal", 2)
+	c.requireEveryJobDone()
 
+	text, err := os.ReadFile(journal)
+	require.NoError(t, err)
+	var byKey [2][]int
+	for field := range strings.FieldsSeq(string(text)) {
+		job, err := strconv.Atoi(field)
+		require.NoError(t, err)
+		byKey[job%2] = append(byKey[job%2], job)
+	}
+	assert.Equal(t, [2][]int{{0, 0, 2, 2, 4, 4}, {1, 1, 3, 3, 5, 5}}, byKey, "the start and the end of each job")
+}
+
+func TestEveryJobIsDoneWhenAWorkerIsKilled(t *testing.T) {
+	c := startCluster(t, "-lease=1s")
+	victim := c.startWorker("stall", 1)
+	victim.Await("started")
 	victim.Signal(syscall.SIGKILL)
 	victim.RequireExit(-1)
-
-	survivor.Await("job 1 done") // the victim was in the middle of it
-	c.requireEveryJobDone(survivor)
+	c.requireEveryJobDone(c.startWorker("", 1))
 }
 
 func TestStoppedWorkerHandsBackItsJobs(t *testing.T) {
-	c := startCluster(t, "1h") // no lease will end
-	leaver := c.startStalledWorker()
-	c.awaitQueue(2, 3) // job 0 is done, 1 is running and 2 is waiting
+	c := startCluster(t, "-lease=1h") // no lease will end
+	leaver := c.startWorker("stall", 1)
+	c.awaitQueue(2, 4) // one job is running and one is waiting
 
 	leaver.Signal(syscall.SIGTERM)
 	leaver.RequireExit(0)
-	handedBack := regexp.MustCompile(`job \d+ handed back`).FindAllString(leaver.Stderr.String(), -1)
-	assert.ElementsMatch(t, []string{"job 1 handed back", "job 2 handed back"}, handedBack)
-
-	c.requireEveryJobDone(c.startWorker())
+	assert.Equal(t, 2, strings.Count(leaver.Stderr.String(), `" handed back`))
+	c.requireEveryJobDone(c.startWorker("", 1))
 }
 
-func TestRepeatedAndMalformedJobsChangeNothing(t *testing.T) {
-	c := startCluster(t, "1h")
-	leaver := c.startStalledWorker() // it keeps the run open until both are seen
-	for _, job := range []string{"0", "nonsense"} {
-		_, err := c.broker.js.Publish(t.Context(), subject, []byte(job))
-		require.NoError(t, err)
-	}
-	worker := c.startWorker()
-	worker.Await("job 0 done")
-	worker.Await(`malformed job "nonsense"`)
-
-	leaver.Signal(syscall.SIGTERM)
+func TestEverythingOutlastsARestartOfTheServer(t *testing.T) {
+	c := startCluster(t, "-lease=2s", "-keys=3")
+	worker := c.startWorker("slow", 4) // it has room, so it is also asking for a job
+	c.awaitQueue(3, 0)
+	c.restartServer(2 * time.Second) // the jobs end meanwhile
 	c.requireEveryJobDone(worker)
+}
+
+func TestWorkerEndsWhenTheQueueIsDeleted(t *testing.T) {
+	c := startCluster(t, "-jobs=1")
+	worker := c.startWorker("", 1)
+	c.coordinator.RequireExit(0)
+	require.NoError(t, c.broker.js.DeleteStream(t.Context(), streamName))
+	assert.Contains(t, worker.RequireExit(1).Stderr.String(), "the queue is gone")
+}
+
+func TestJobsLongerThanTheLeaseRunOnce(t *testing.T) {
+	c := startCluster(t, "-lease=1s")
+	worker := c.startWorker("slow", 4) // two jobs also wait for longer than the lease
+	c.requireEveryJobDone(worker)
+
+	info, err := c.broker.queue.Info(t.Context())
+	require.NoError(t, err)
+	assert.EqualValues(t, 6, info.Delivered.Consumer)
+}
+
+func TestFailingJobComesAFewTimesWithDelaysAndEndsTheRun(t *testing.T) {
+	c := startCluster(t, "-jobs=1", "-lease=1h")
+	start := time.Now()
+	worker := c.startWorker("fail", 1)
+
+	assert.Contains(t, c.coordinator.RequireExit(1).Stderr.String(), "job 0: out of luck")
+	assert.GreaterOrEqual(t, time.Since(start), (1+2+4+8)*firstDelay)
+	assert.Empty(t, c.coordinator.Stdout.String())
+	c.awaitQueue(0, 0)
+	worker.Signal(syscall.SIGTERM)
+	assert.Equal(t, maxTries, strings.Count(worker.RequireExit(0).Stderr.String(), "job 0 started"))
+	assert.Positive(t, c.broker.queue.CachedInfo().Config.MaxDeliver)
+}
+
+func TestJobThatKillsItsWorkersIsGivenUp(t *testing.T) {
+	c := startCluster(t, "-jobs=1", "-lease=500ms")
+	for range maxTries {
+		c.startWorker("crash", 1).RequireExit(-1)
+	}
+	c.startWorker("crash", 1)
+	assert.Contains(t, c.coordinator.RequireExit(1).Stderr.String(), "job 0: no result after 5 deliveries")
+}
+
+func TestBadJobsFailAndTheWorkerGoesOn(t *testing.T) {
+	c := startCluster(t, "-lease=1h")
+	worker := c.startWorker("panic", 1)
+	for _, job := range []string{"9223372036854775807", "9223372036854", "-1", "nonsense", ""} {
+		assert.ErrorContains(t, c.call(job), "not a number from 0 to", job)
+	}
+	assert.EqualError(t, c.call("7"), "job 7: panic: seven")
+
+	for job, id := range map[string]string{"1": "", "2": "a.> b"} {
+		_, err := c.broker.js.Publish(t.Context(), subject, []byte(job), jetstream.WithMsgID(id))
+		require.NoError(t, err)
+		worker.Await(`job "` + job + `": dropped`)
+	}
+	assert.NoError(t, c.call("0"), "a repeated job does not change the total")
+	c.requireEveryJobDone(worker)
+}
+
+func TestBadArgumentsAreNamed(t *testing.T) {
+	for arg, want := range map[string]string{
+		"-keys=0":    "-keys from 1",
+		"-lease=1ns": "-lease from 100ms",
+		"-worker":    "-worker needs -url",
+		"100":        `unexpected argument "100"`,
+	} {
+		assert.Contains(t, proctest.New(t, arg).Start().RequireExit(1).Stderr.String(), want)
+	}
 }

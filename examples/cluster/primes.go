@@ -4,6 +4,9 @@ import "context"
 
 const jobSpan int64 = 1_000_000
 
+// maxJob is far below where the sieve's arithmetic would overflow.
+const maxJob = 1_000_000_000
+
 // A solver does one job. It must give the same result each time.
 type solver func(ctx context.Context, job int) (int, error)
 

@@ -2,23 +2,26 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"log"
 	"os"
+	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	cp "github.com/claypoole/claypoole"
 )
 
-// pollWait is the longest that one request for a job waits on an empty queue.
-const pollWait = 500 * time.Millisecond
+// firstDelay is how long a job stays away after its first failure. It then doubles.
+const firstDelay = 200 * time.Millisecond
+
+var validID = regexp.MustCompile(`^[\w-]{1,100}$`)
 
 // work does jobs until ctx ends. The stage's buffer limits how many it holds,
 // so the rest stay in the queue for other workers.
@@ -30,65 +33,67 @@ func work(ctx context.Context, url string, solve solver) error {
 	}
 	defer b.close()
 
-	do := func(ctx context.Context, msg jetstream.Msg) (int, error) { return b.do(ctx, msg, solve) }
-	done := cp.UPMapErr(ctx, cp.NewPool(runtime.GOMAXPROCS(0)), do, b.jobs(ctx),
-		cp.ContinueOnError(),
-		cp.OnSkip(handBack),
-		cp.WithSourceWait(4*pollWait), // a job that arrives during the stop is handed back too
+	err = cp.PDoseqErr(ctx, cp.NewPool(runtime.GOMAXPROCS(0)), b.deliveries(),
+		func(ctx context.Context, d delivery) error { return b.do(ctx, d, solve) },
+		cp.OnSkip(delivery.handBack),
+		cp.OnError(func(d delivery, err *cp.ItemError) error {
+			log.Printf("job %q: %v", d.Data(), err.Err)
+			return nil
+		}),
 	)
-	for job, err := range done {
-		var item *cp.ItemError
-		switch {
-		case err == nil:
-			log.Printf("job %d done", job)
-		case errors.As(err, &item):
-			log.Print(item.Err)
-		case ctx.Err() == nil:
-			return err
-		}
+	if ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return err
 }
 
-// jobs takes one message from the queue for each pull, and none ahead.
-func (b *broker) jobs(ctx context.Context) iter.Seq2[jetstream.Msg, error] {
-	return func(yield func(jetstream.Msg, error) bool) {
-		for ctx.Err() == nil {
-			msg, err := b.queue.Next(jetstream.FetchMaxWait(pollWait))
-			if errors.Is(err, nats.ErrTimeout) {
-				continue
-			}
-			if !yield(msg, err) || err != nil {
-				return
-			}
-		}
+// do stores what became of a job, and only then acknowledges it. If it has
+// nothing to store yet, the job goes back to the queue.
+func (b *broker) do(ctx context.Context, d delivery, solve solver) error {
+	meta, err := d.Metadata()
+	id := d.Headers().Get(jetstream.MsgIDHeader)
+	if err != nil || !validID.MatchString(id) {
+		d.release()
+		return errors.Join(errors.New("dropped: it has no ID fit to store a result under"), err, d.Term())
 	}
-}
-
-// do solves a job, stores its result, and only then acknowledges it.
-func (b *broker) do(ctx context.Context, msg jetstream.Msg, solve solver) (int, error) {
-	job, err := strconv.Atoi(string(msg.Data()))
-	if err != nil || job < 0 {
-		// No other worker would do better, so it leaves the queue for good.
-		return 0, errors.Join(fmt.Errorf("malformed job %q", msg.Data()), msg.Term())
-	}
-	count, err := solve(ctx, job)
+	r, err := attempt(ctx, string(d.Data()), meta.NumDelivered, solve)
 	if err == nil {
-		// Finished work is worth storing even during a stop.
-		_, err = b.results.PutString(context.WithoutCancel(ctx), strconv.Itoa(job), strconv.Itoa(count))
+		value, _ := json.Marshal(r) // a result always encodes
+		_, err = persist(ctx, func(ctx context.Context) (uint64, error) { return b.results.Put(ctx, id, value) })
 	}
-	if err != nil {
-		handBack(msg)
-		return job, fmt.Errorf("job %d: %w", job, err)
+	if err != nil && ctx.Err() != nil {
+		d.handBack()
+		return nil
 	}
-	return job, msg.Ack()
+	switch d.release(); {
+	case err != nil:
+		return errors.Join(err, d.NakWithDelay(firstDelay<<(meta.NumDelivered-1)))
+	case r.Failure != "":
+		return errors.Join(errors.New(r.Failure), d.Term())
+	}
+	log.Printf("job %q done", d.Data())
+	return d.Ack()
 }
 
-// handBack returns a job to the queue without waiting for its lease to end.
-func handBack(msg jetstream.Msg) {
-	if err := msg.Nak(); err != nil {
-		log.Printf("job %s could not be handed back: %v", msg.Data(), err)
-		return
+// attempt gives a job's result, or an error if another try might do better.
+func attempt(ctx context.Context, text string, try uint64, solve solver) (r result, err error) {
+	job, err := strconv.Atoi(text)
+	switch {
+	case err != nil || job < 0 || job > maxJob:
+		return result{Failure: fmt.Sprintf("not a number from 0 to %d", maxJob)}, nil
+	case try > maxTries:
+		return result{Failure: fmt.Sprintf("no result after %d deliveries", maxTries)}, nil
 	}
-	log.Printf("job %s handed back", msg.Data())
+	defer func() {
+		// A panic would end the stage, and then the next worker's, and the next.
+		if value := recover(); value != nil {
+			log.Printf("job %d panicked: %v\n%s", job, value, debug.Stack())
+			r, err = result{Failure: fmt.Sprint("panic: ", value)}, nil
+		}
+	}()
+	r.Primes, err = solve(ctx, job)
+	if err != nil && ctx.Err() == nil && try == maxTries {
+		return result{Failure: fmt.Sprintf("%v, at the last of %d tries", err, maxTries)}, nil
+	}
+	return r, err
 }
