@@ -1,15 +1,25 @@
-// Pipeline fetches web pages on a wide pool, parses them on a pool the size of
-// the machine, and stores them in SQLite in batches. From the repository root:
+// Pipeline is a web crawler. It fetches pages on a wide pool, counts their words
+// on a pool the size of the machine, and stores them in SQLite in batches. From
+// the repository root:
 //
-//	go run -C examples/pipeline . [-db FILE] [-rate N] [-timeout D] [URL...]
+//	go run -C examples/pipeline . [-db FILE] [-max N] [-rate N] [-timeout D] [URL...]
 //
-// With no URL it fetches pages that it serves itself, on loopback. A page that
-// keeps failing is named on standard error, the rest go on, and the exit status
-// is 1. Ctrl-C cancels the requests in flight, finishes the current batch and
-// exits with status 130.
+// With no URL it crawls three sites that it serves itself, on loopback. Under
+// "go run -C", a relative FILE is in examples/pipeline.
+//
+// It follows the links that stay on their host, with at most two requests to a
+// host at once, and waits as long as a Retry-After header asks. It does not read
+// robots.txt, so point it at sites of your own. Pages go to the table "pages", and
+// those that keep failing to "dead_letters"; other programs may read both
+// meanwhile. Standard error shows a line for each stage, and at the end names the
+// stage that held the others back.
+//
+// The exit status is 1 if a URL that was given failed. Ctrl-C cancels the requests
+// in flight, stores the pages that are past them, and exits with status 130.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -21,21 +31,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/time/rate"
-
 	cp "github.com/claypoole/claypoole"
 	"github.com/claypoole/claypoole/iter"
 )
 
 const (
 	connections = 32
+	perHost     = 2
 	batchSize   = 50
 	batchWait   = 200 * time.Millisecond
 )
 
 var (
 	dbPath    = flag.String("db", "pages.db", "the SQLite `file` to fill")
+	maxURLs   = flag.Int("max", 1000, "follow no more links once so many URLs are known")
 	perSecond = flag.Float64("rate", 100, "the most requests to make in a second")
 	timeout   = flag.Duration("timeout", 10*time.Second, "how long one try at a page may take")
 )
@@ -44,8 +53,8 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("pipeline: ")
 	flag.Parse()
-	if *perSecond <= 0 || *timeout <= 0 {
-		log.Fatal("-rate and -timeout must be positive")
+	if !(*maxURLs > 0 && *perSecond > 0 && *timeout > 0) {
+		log.Fatal("-max, -rate and -timeout must be positive")
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -61,49 +70,47 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, urls []string) error {
+func run(ctx context.Context, urls []string) (err error) {
 	if len(urls) == 0 {
-		site, pages := serveDemo()
-		defer site.Close()
-		urls = pages
+		for range demoSites {
+			site := serveDemo()
+			defer site.Close()
+			urls = append(urls, site.URL)
+		}
+	}
+	web := newCrawler(newFetcher(*perSecond, *timeout), *maxURLs)
+	seeds, err := web.seeds(urls)
+	if err != nil {
+		return err
 	}
 	db, err := openStore(*dbPath)
 	if err != nil {
 		return err
 	}
-	defer db.Close()
+	defer func() { err = errors.Join(err, db.close()) }()
 
-	stored := 0
-	bar := progressbar.NewOptions(len(urls), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount())
-	defer func() {
-		fmt.Fprintln(os.Stderr)
-		fmt.Printf("stored %d of %d pages in %s\n", stored, len(urls), *dbPath)
-	}()
-
-	web := fetcher{rate.NewLimiter(rate.Limit(*perSecond), 1), *timeout}
-	network, cpu := cp.NewPool(connections), cp.NewPool(runtime.GOMAXPROCS(0))
-
-	responses := cp.UPMapErr(ctx, network, web.fetch, slices.Values(urls), cp.ContinueOnError())
-	pages := cp.UPMapErr(ctx, cpu, parse, responses, cp.ContinueOnError())
-	for batch, err := range iter.BatchErr(pages, batchSize, batchWait) {
-		var item *cp.ItemError
-		switch {
-		case errors.As(err, &item): // one bad page
-			_ = bar.Clear()
-			log.Print(item.Err)
-			_ = bar.Add(1)
-		case err != nil:
-			return err
-		default:
-			if err := db.save(batch); err != nil {
-				return err // leaving the loop stops both stages
-			}
-			stored += len(batch)
-			_ = bar.Add(len(batch))
+	var failedSeeds error
+	deadLetter := func(l link, failure *cp.ItemError) error {
+		log.Printf("%s: %v", l.url.Redacted(), failure.Err)
+		if l.seed {
+			failedSeeds = errors.New("a URL that was given could not be fetched")
 		}
+		return db.bury(l.url.Redacted(), failure.Err)
 	}
-	if stored < len(urls) {
-		return fmt.Errorf("%d of %d pages failed", len(urls)-stored, len(urls))
-	}
-	return nil
+	var fetching, parsing, storing cp.Meter
+	stopDisplay := display([]stage{{"fetch", &fetching}, {"parse", &parsing}, {"store", &storing}})
+
+	// Only the first stage is given ctx. Ctrl-C reaches the others as an error of
+	// their source, so they finish what they hold.
+	rest := context.WithoutCancel(ctx)
+	documents := cp.UPWalk(ctx, cp.NewPool(connections), web.visit, slices.Values(seeds),
+		cp.LimitBy(link.host, perHost), cp.OnError(deadLetter), cp.WithMeter(&fetching))
+	pages := cp.UPMapErr(rest, cp.NewPool(runtime.GOMAXPROCS(0)), summarize, iter.FilterErr(documents, document.isHTML),
+		cp.WithMeter(&parsing))
+	err = cp.PDoseqErr(rest, cp.NewPool(1), iter.BatchErr(pages, batchSize, batchWait), db.save,
+		cp.WithMeter(&storing))
+
+	stopDisplay()
+	fmt.Printf("stored %d pages and %d dead letters in %s\n", db.saved, db.buried, *dbPath)
+	return cmp.Or(err, failedSeeds)
 }

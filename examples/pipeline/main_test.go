@@ -4,12 +4,7 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,127 +13,152 @@ import (
 	"github.com/claypoole/claypoole/examples/internal/proctest"
 )
 
-func TestMain(m *testing.M) { proctest.Main(m, main) }
-
-// storedWords reads back the word count of each title.
-func storedWords(t *testing.T) map[string]int {
-	t.Helper()
-	db, err := openStore("pages.db")
-	require.NoError(t, err)
-	defer db.Close()
-	rows, err := db.Query(`SELECT title, words FROM pages`)
-	require.NoError(t, err)
-	defer rows.Close()
-
-	words := map[string]int{}
-	for rows.Next() {
-		var p page
-		require.NoError(t, rows.Scan(&p.title, &p.words))
-		words[p.title] = p.words
-	}
-	require.NoError(t, rows.Err())
-	return words
-}
-
-// A site serves pages that behave as their names say, and counts the requests.
-type site struct {
-	server *httptest.Server
-
-	mu       sync.Mutex
-	requests map[string]int
-}
-
-func newSite(t *testing.T) *site {
-	s := &site{requests: map[string]int{}}
-	s.server = httptest.NewServer(s)
-	t.Cleanup(s.server.Close)
-	return s
-}
-
-func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	name := strings.TrimPrefix(r.URL.Path, "/")
-	s.mu.Lock()
-	s.requests[name]++
-	first := s.requests[name] == 1
-	s.mu.Unlock()
-
-	switch {
-	case name == "hung", name == "hung-once" && first:
-		<-r.Context().Done()
-	case name == "broken":
-		w.WriteHeader(http.StatusInternalServerError)
-	case name == "missing":
-		http.NotFound(w, r)
-	case name == "huge":
-		_, _ = w.Write(make([]byte, maxPageSize+1))
-	case name == "untitled":
-		_, _ = io.WriteString(w, "<p>text</p>")
-	default:
-		fmt.Fprintf(w, "<title>%s</title><script>not text</script><p>two <b>words</b></p>", name)
-	}
-}
-
-// start runs the program on the named pages, in a new directory.
-func (s *site) start(t *testing.T, option string, names ...string) *proctest.Process {
-	t.Helper()
-	t.Chdir(t.TempDir())
-	args := []string{option}
-	for _, name := range names {
-		args = append(args, s.server.URL+"/"+name)
-	}
-	return proctest.New(t, args...).Start()
-}
-
-func TestWithNoArgumentsItStoresItsOwnPages(t *testing.T) {
-	t.Chdir(t.TempDir())
-	p := proctest.New(t).Start().RequireExit(0)
-	assert.Equal(t, "stored 200 of 200 pages in pages.db\n", p.Stdout.String())
-	assert.Contains(t, p.Stderr.String(), "200/200")
+func TestWithNoArgumentsItCrawlsItsOwnSites(t *testing.T) {
+	p := start(t).RequireExit(0)
+	assert.Equal(t, "stored 210 pages and 3 dead letters in pages.db\n", p.Stdout.String())
+	assert.Regexp(t, `fetch +213 done +3 failed.*\nparse +210 done.*\nstore .*\nthe bottleneck is \w+\n$`, p.Stderr.String())
 
 	want := map[string]int{}
-	for n := range demoPages {
+	for n := 1; n <= demoPages; n++ {
 		want[fmt.Sprint("Page ", n)] = 2 + n
 	}
 	assert.Equal(t, want, storedWords(t))
 }
 
-func TestBadPagesAreNamedAndTheRestGoOn(t *testing.T) {
-	s := newSite(t)
-	p := s.start(t, "-rate=1000", "a", "broken", "missing", "huge", "untitled", "b").RequireExit(1)
+func TestEachLinkOnTheHostIsVisitedOnce(t *testing.T) {
+	other := newSite(t, "")
+	s := newSite(t, linksTo("a", "/a#part", " ./a ", "/", "picture", "b?q=x y", "mailto:x", "%", other.URL, "moved?to="+other.URL))
+	start(t, s.URL, s.URL+"/").RequireExit(0)
 
-	assert.Equal(t, "stored 2 of 6 pages in pages.db\n", p.Stdout.String())
-	for _, message := range []string{"/broken: 500", "/missing: 404", "/huge: page too large", "/untitled: no title"} {
-		assert.Contains(t, p.Stderr.String(), message)
-	}
-	assert.Equal(t, map[string]int{"a": 3, "b": 3}, storedWords(t))
+	assert.Equal(t, map[string]int{"front": 1, "a": 3, "b": 3}, storedWords(t))
+	assert.Equal(t, map[string]int{"": 1, "a": 1, "b": 1, "picture": 1, "moved": 1}, s.requested())
+	assert.Empty(t, other.requested())
+}
 
-	s.server.Close()
-	assert.Equal(t, map[string]int{"a": 1, "broken": maxTries, "missing": 1, "huge": 1, "untitled": 1, "b": 1}, s.requests)
+func TestMaxEndsTheCrawlAndSaysSo(t *testing.T) {
+	s := newSite(t, linksTo("a", "b", "c"))
+	assert.Contains(t, start(t, "-max=2", s.URL).RequireExit(0).Stderr.String(), "further links are left out")
+	assert.Len(t, s.requested(), 2)
+}
+
+func TestBadPagesBecomeDeadLettersAndTheRestGoOn(t *testing.T) {
+	s := newSite(t, linksTo("broken", "missing", "huge", "ping", "a"))
+	p := start(t, s.URL).RequireExit(0)
+
+	assert.Equal(t, "stored 2 pages and 4 dead letters in pages.db\n", p.Stdout.String())
+	assert.Equal(t, map[string]string{
+		s.URL + "/broken":  "500 Internal Server Error",
+		s.URL + "/missing": "404 Not Found",
+		s.URL + "/huge":    "the page is over 4 MiB",
+		s.URL + "/pong":    "its redirects form a loop, or are more than 10",
+	}, query[string](t, `SELECT url, error FROM dead_letters`))
+	assert.Equal(t, map[string]int{"": 1, "a": 1, "broken": maxTries, "missing": 1, "huge": 1, "ping": 1, "pong": 1}, s.requested())
+}
+
+func TestFailedSeedGivesStatus1UntilALaterCrawlGetsIt(t *testing.T) {
+	seed := newSite(t, "").URL + "/missing-once"
+	assert.Contains(t, start(t, seed).RequireExit(1).Stderr.String(), "/missing-once: 404")
+	proctest.New(t, seed).Start().RequireExit(0)
+	assert.Empty(t, query[string](t, `SELECT url, error FROM dead_letters`))
 }
 
 func TestHungRequestTimesOutAndIsRetried(t *testing.T) {
-	newSite(t).start(t, "-timeout=1s", "hung-once").RequireExit(0)
+	start(t, "-timeout=1s", newSite(t, "").URL+"/hung-once").RequireExit(0)
 	assert.Equal(t, map[string]int{"hung-once": 3}, storedWords(t))
 }
 
-func TestInterruptKeepsWhatWasStored(t *testing.T) {
-	p := newSite(t).start(t, "-timeout=1h", "a", "hung", "b")
-	p.Await("2/3")
-	p.Signal(os.Interrupt)
-	p.RequireExit(130)
-
-	assert.Equal(t, "stored 2 of 3 pages in pages.db\n", p.Stdout.String())
-	assert.Contains(t, p.Stderr.String(), "pipeline: interrupted\n")
-	assert.Equal(t, map[string]int{"a": 3, "b": 3}, storedWords(t))
+func TestAHostGetsTwoRequestsAtOnceRedirectsIncluded(t *testing.T) {
+	s := newSite(t, "")
+	other := newSite(t, "")
+	p := start(t, "-timeout=1h", s.URL+"/gated1", s.URL+"/gated2", s.URL+"/gated3",
+		other.URL+"/moved?to="+s.URL+"/gated4", other.URL+"/a")
+	p.Await(`fetch +2 done +0 failed +2 running +2 waiting`)
+	close(s.gate)
+	p.RequireExit(0)
+	assert.Len(t, s.requested(), 4)
+	assert.LessOrEqual(t, s.peak, perHost)
 }
 
-func TestRateLimitHoldsRequestsBack(t *testing.T) {
-	s := newSite(t)
-	p := s.start(t, "-rate=0.001", "a", "b", "c")
-	p.Await("1/3")
+func TestInterruptKeepsWhatWasFetched(t *testing.T) {
+	p := start(t, "-timeout=1h", newSite(t, linksTo("a", "gated")).URL)
+	p.Await(`parse +2 done`)
 	p.Signal(os.Interrupt)
 	p.RequireExit(130)
 
-	s.server.Close()
-	assert.Len(t, s.requests, 1)
+	assert.Equal(t, "stored 2 pages and 0 dead letters in pages.db\n", p.Stdout.String())
+	assert.Contains(t, p.Stderr.String(), "pipeline: interrupted\n")
+	assert.Equal(t, map[string]int{"front": 1, "a": 3}, storedWords(t))
+}
+
+func TestRedirectsWaitForTheRateLimit(t *testing.T) {
+	s := newSite(t, "")
+	p := start(t, "-rate=0.001", s.URL+"/moved?to=/a")
+	p.Await(`fetch +1 done`)
+	p.Signal(os.Interrupt)
+	p.RequireExit(130)
+	assert.Equal(t, map[string]int{"moved": 1}, s.requested())
+}
+
+func TestAnotherReaderOfTheDatabaseDoesNotStopIt(t *testing.T) {
+	s := newSite(t, linksTo("gated"))
+	p := start(t, "-timeout=1h", s.URL)
+	p.Await(`store +1 done`)
+
+	tx, err := openDB(t).Begin()
+	require.NoError(t, err)
+	var pages int
+	require.NoError(t, tx.QueryRow(`SELECT count(*) FROM pages`).Scan(&pages))
+	close(s.gate)
+	assert.Contains(t, p.RequireExit(0).Stdout.String(), "stored 2 pages")
+	assert.NoError(t, tx.Rollback())
+}
+
+func TestAnotherWriterOfTheDatabaseIsWaitedFor(t *testing.T) {
+	s := newSite(t, linksTo("gated"))
+	p := start(t, "-timeout=1h", s.URL)
+	p.Await(`store +1 done`)
+
+	tx, err := openDB(t).Begin()
+	require.NoError(t, err)
+	_, err = tx.Exec(`DELETE FROM pages`)
+	require.NoError(t, err)
+	close(s.gate)
+	p.Await(`store +1 done +0 failed +1 running`)
+	require.NoError(t, tx.Commit())
+	p.RequireExit(0)
+	assert.Equal(t, map[string]int{"gated": 3}, storedWords(t))
+}
+
+func TestTheDatabaseHasTheNameThatWasGiven(t *testing.T) {
+	s := newSite(t, "")
+	for _, name := range []string{"what?.db", "a#b.db", "100%41.db", "file:x.db?mode=memory", ":memory:", "é ü.db"} {
+		start(t, "-db", name, s.URL).RequireExit(0)
+		entries, err := os.ReadDir(".")
+		require.NoError(t, err)
+		require.Len(t, entries, 1, name)
+		assert.Equal(t, name, entries[0].Name())
+	}
+}
+
+func TestTitlesStayText(t *testing.T) {
+	for front, want := range map[string]string{
+		`<title>'); DROP TABLE pages; -- ?1 &lt;b&gt;</title>`: `'); DROP TABLE pages; -- ?1 <b>`,
+		"<meta charset=windows-1252><title>caf\xe9</title>":    "café",
+		"\ufeff<title>\r\n café\r\n</title>":                   "café",
+		"<p>untitled":                                          "",
+	} {
+		s := newSite(t, front)
+		start(t, s.URL).RequireExit(0)
+		assert.Equal(t, map[string]string{s.URL + "/": want}, query[string](t, `SELECT url, title FROM pages`))
+	}
+}
+
+func TestBadArgumentsAreNamed(t *testing.T) {
+	for arg, want := range map[string]string{
+		"-rate=NaN":        "must be positive",
+		"-db=missing/a.db": `database "missing/a.db": unable to open`,
+		"pages/1":          `"pages/1" is not an http:// or https:// URL`,
+	} {
+		assert.Contains(t, start(t, arg).RequireExit(1).Stderr.String(), want)
+	}
 }
