@@ -32,7 +32,7 @@ func Lines(r io.Reader) iter.Seq2[string, error] {
 	fault.NotNil("the source reader r", r == nil)
 	return chain.Fallible(chain.Seq[string]{Loop: func(stop *chain.Stop, yield func(string, error) bool, _ func(string)) {
 		sc := bufio.NewScanner(stoppable(r, stop))
-		sc.Buffer(make([]byte, 32<<10), len(bom)+maxLine+len("\r\n"))
+		sc.Buffer(nil, len(bom)+maxLine+len("\r\n"))
 		sc.Split(splitLines(sc))
 		number := 1
 		for ; !stop.Fired() && sc.Scan(); number++ {
@@ -92,12 +92,12 @@ func stoppable(r io.Reader, stop *chain.Stop) io.Reader {
 	}
 	_, isFile := r.(*os.File)
 	_, isConn := r.(net.Conn)
+	if isFile || isConn { // each read costs a goroutine, so they are made large
+		return bufio.NewReaderSize(readerFunc(func(b []byte) (int, error) { return readUnless(stop, r, b) }), 64<<10)
+	}
 	return readerFunc(func(b []byte) (int, error) {
-		switch {
-		case stop.Fired():
+		if stop.Fired() {
 			return 0, errStopped
-		case isFile || isConn:
-			return readUnless(stop, r, b)
 		}
 		stop.Enter()
 		defer stop.Leave()
@@ -106,6 +106,9 @@ func stoppable(r io.Reader, stop *chain.Stop) io.Reader {
 }
 
 func readUnless(stop *chain.Stop, r io.Reader, b []byte) (int, error) {
+	if stop.Fired() {
+		return 0, errStopped
+	}
 	var (
 		n        int
 		err      error

@@ -104,7 +104,7 @@ func goOverTheSize(ctx context.Context, p *cp.Pool, release <-chan struct{}) {
 		<-release
 		return nil
 	})
-	slow := func(yield func(int) bool) { time.Sleep(time.Second) }
+	slow := func(func(int) bool) { time.Sleep(time.Second) }
 	for range cp.PMap(p, itself, slow) {
 	}
 }

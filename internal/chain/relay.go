@@ -14,7 +14,7 @@ import (
 // Cursor begins a loop over s that is pulled from. Unless prompt is set, the cursor may be
 // slow to be interrupted. The other arguments are those of Relay.
 func (s Seq[T]) Cursor(stop *Stop, prompt bool, wait Wait, skip func(T)) Cursor[T] {
-	if s.Open != nil && !(prompt && s.Slow) {
+	if s.Open != nil && (!prompt || !s.Slow) {
 		return s.Open(stop)
 	}
 	return Relay([]Seq[T]{s}, stop, wait, skip)

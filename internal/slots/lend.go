@@ -72,7 +72,7 @@ func (c *claim) drop() {
 func (c *claim) unqueue() {
 	if p := c.stalledOn; p != nil {
 		p.stalled.Remove(&c.queueLink)
-		p.tree.stalls--
+		p.stalls--
 		c.stalledOn = nil
 	} else {
 		c.lender.appeals.Remove(&c.queueLink)
@@ -105,7 +105,7 @@ func (l *lender) canLend(depth int) bool {
 // notify follows a change after which l may have something to lend. It has dispatch call lend.
 func (l *lender) notify() {
 	if l.wait != nil && l.owes == nil && !l.link.Listed() {
-		l.pool.tree.lenders.Push(&l.link, l)
+		l.pool.lenders.Push(&l.link, l)
 	}
 }
 

@@ -23,7 +23,7 @@ type Config struct {
 
 // A Pool is a limit on running tasks. The tree's lock guards all that can change.
 type Pool struct {
-	*tree
+	*tree  // what it shares with all pools above and below it
 	parent *Pool
 	depth  int
 	config Config

@@ -42,7 +42,7 @@ func (j *Job) grant(lenders []*lender) {
 	} else {
 		s = p.newSlot(j)
 		j.grants.Push(&s.jobLink, s)
-		p.tree.ready.Push(&s.link, s)
+		p.ready.Push(&s.link, s)
 		j.granted++
 		j.countGrant(1)
 	}
@@ -86,7 +86,7 @@ func (s *Slot) takeRequest() {
 }
 
 func (s *Slot) unlist() {
-	s.job.pool.tree.ready.Remove(&s.link)
+	s.job.pool.ready.Remove(&s.link)
 	s.job.grants.Remove(&s.jobLink)
 	s.job.granted--
 }

@@ -9,7 +9,7 @@ func (c *claim) stall(full *Pool) {
 	c.unqueue()
 	c.stalledOn = full
 	full.stalled.Push(&c.queueLink, c)
-	full.tree.stalls++
+	full.stalls++
 }
 
 func (c *claim) retry() {
@@ -23,13 +23,13 @@ func (p *Pool) gainedRoom() {
 		p.debtors.Front().clearDebt()
 	}
 	if !p.stalled.Empty() && !p.unstallLink.Listed() {
-		p.tree.roomier.Push(&p.unstallLink, p)
+		p.roomier.Push(&p.unstallLink, p)
 	}
 }
 
 func (p *Pool) unstallOne() {
 	if p.stalled.Empty() || p.full() {
-		p.tree.roomier.Remove(&p.unstallLink)
+		p.roomier.Remove(&p.unstallLink)
 	} else {
 		p.stalled.Front().retry()
 	}
@@ -70,7 +70,7 @@ func (l *lender) mayUnstall() bool {
 
 // appealStalledBelow follows a new claim on j, which may give its tasks new suppliers.
 func (j *Job) appealStalledBelow() {
-	if j.pool.tree.stalls == 0 {
+	if j.pool.stalls == 0 {
 		return
 	}
 	j.eachClaimBelow(j.pool.nextSearch(), func(c *claim) bool {

@@ -16,6 +16,7 @@ func (s *stage[T, R]) drive() {
 	returned := false
 	defer func() {
 		s.stop.Leave()
+		s.Source = chain.Seq[T]{} // it may hold every input
 		if returned {
 			s.sourceEnded(nil)
 		} else {

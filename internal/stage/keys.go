@@ -45,7 +45,8 @@ type laneMap[T any, K comparable] struct {
 
 func (m *laneMap[T, K]) read(v T) {
 	key := m.key(v)
-	m.last, m.lastIsNaN = key, key != key //nolint:staticcheck // It also panics here, and not under the lock, for a key that cannot be compared.
+	// A key that cannot be compared panics here, and not under the lock.
+	m.last, m.lastIsNaN = key, key != key
 }
 
 func (m *laneMap[T, K]) lane() *lane[T] {

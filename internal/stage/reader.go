@@ -2,6 +2,7 @@ package stage
 
 import (
 	"cmp"
+	"errors"
 	"runtime"
 
 	"github.com/claypoole/claypoole/internal/chain"
@@ -84,7 +85,8 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 		}
 		switch {
 		case s.halted.Load() || r.mortal && (s.scope.Ended() || r.stop.Fired()):
-			return r.cancelled()
+			status, err := r.cancelled()
+			return v, status, err
 		case r.next < len(r.batch):
 			next := &r.batch[r.next]
 			value, err, state := next.value, next.err, next.state
@@ -210,11 +212,11 @@ func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
 }
 
 // cancelled ends the loop of a stage that was halted, or is about to be.
-func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
+func (r *reader[T, R]) cancelled() (chain.Status, error) {
 	s := r.stage
 	r.ended = true
 	if r.stop.Fired() {
-		return v, chain.End, nil
+		return chain.End, nil
 	}
 	if cause := s.scope.Cause(); cause != nil {
 		s.Abort(cause)
@@ -223,10 +225,10 @@ func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()
-	if p != nil && (s.Fallible == nil || cause == p) {
+	if p != nil && (s.Fallible == nil || errors.Is(cause, p)) {
 		panic(p)
 	}
-	return v, chain.Item, fault.Both(cause, failure)
+	return chain.Item, fault.Both(cause, failure)
 }
 
 // Close implements chain.Cursor.

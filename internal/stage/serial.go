@@ -17,6 +17,7 @@ func (s *stage[T, R]) runSerially(then *loopBody) {
 	s.frame.Body = func() {
 		returned := false
 		defer func() {
+			s.Source = chain.Seq[T]{}
 			if returned || then.running {
 				s.sourceEnded(nil)
 			} else {
