@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"maps"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -207,4 +208,28 @@ func TestContextsOfManyTasksLeaveTheHeapFlat(t *testing.T) {
 		}))
 		assert.GreaterOrEqual(t, ran.Load(), int64(n))
 	})
+}
+
+func TestContextIsCollectedThoughAValueOfItsParentRefersToIt(t *testing.T) {
+	type key struct{}
+	type request struct {
+		group *cp.Group
+		body  *[1 << 10]byte
+	}
+	const n = 100
+	var collected atomic.Int64
+	p := cp.NewPool(2)
+	for range n {
+		r := &request{body: new([1 << 10]byte)}
+		runtime.SetFinalizer(r.body, func(*[1 << 10]byte) { collected.Add(1) })
+		ctx, cancel := context.WithCancel(context.WithValue(context.Background(), key{}, r))
+		r.group = p.NewGroup(ctx)
+		r.group.Go(func(ctx context.Context) error {
+			_ = ctx.Done()
+			return nil
+		})
+		require.NoError(t, r.group.Wait())
+		cancel()
+	}
+	assert.True(t, onceCollected(func() bool { return collected.Load() > n/2 }))
 }

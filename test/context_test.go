@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"iter"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -254,5 +255,63 @@ func TestContextThatEndsDoesNotHideTheFailureOfAnUnreadStage(t *testing.T) {
 		assert.Len(t, r.errs, 1)
 		assert.ErrorIs(t, r.failure(), errCause)
 		assert.ErrorIs(t, r.failure(), errTask)
+	})
+}
+
+func TestContextThatEndsDoesNotHideAFailureThatGlueHolds(t *testing.T) {
+	sizes := func(batches iter.Seq2[[]int, error]) iter.Seq2[int, error] {
+		return cpiter.MapErr(batches, func(b []int) (int, error) { return len(b), nil })
+	}
+	type glue func(iter.Seq2[int, error]) iter.Seq2[int, error]
+	eachCase(t, map[string]glue{
+		"none":     func(s iter.Seq2[int, error]) iter.Seq2[int, error] { return s },
+		"BatchErr": func(s iter.Seq2[int, error]) iter.Seq2[int, error] { return sizes(cpiter.BatchErr(s, 10, 0)) },
+		"MergeErr": func(s iter.Seq2[int, error]) iter.Seq2[int, error] {
+			return cpiter.MergeErr([]iter.Seq2[int, error]{
+				cpiter.FilterErr(s, func(int) bool { return false }),
+				cpiter.Until(context.Background(), cpiter.Range(1)),
+			})
+		},
+	}, func(t *testing.T, through glue) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		pool := cp.NewPool(4)
+		first := cp.PMapErr(ctx, pool, onItem(1, delayed(time.Second, failingTask), echoTask), cpiter.Range(2))
+		err := cp.PDoseqErr(ctx, pool, through(first), func(ctx context.Context, _ int) error {
+			return waitingJob(ctx)
+		}, cp.WithBuffer(1))
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.ErrorIs(t, err, errTask)
+	})
+}
+
+func TestContextCancelledRefusesTheNextItemOfALongStream(t *testing.T) {
+	runInBubble(t, "PDoseqErr", func(t *testing.T) {
+		most := 0
+		for last := 200; last < 300; last++ {
+			ctx, cancel := context.WithCancel(t.Context())
+			accepted := 0
+			src := func(yield func(int) bool) {
+				for i := 0; ; i++ {
+					if i == last {
+						cancel()
+					}
+					if !yield(i) {
+						return
+					}
+					if i >= last {
+						accepted++
+					}
+				}
+			}
+			err := cp.PDoseqErr(ctx, cp.NewPool(2), src, func(context.Context, int) error {
+				time.Sleep(time.Second)
+				return nil
+			}, cp.WithBuffer(64))
+			require.ErrorIs(t, err, context.Canceled)
+			cancel()
+			most = max(most, accepted)
+		}
+		assert.Zero(t, most, "items accepted after the cancellation")
 	})
 }

@@ -323,3 +323,38 @@ func TestGroupBeginsNoRoundAfterAFailure(t *testing.T) {
 		assert.Equal(t, []int{2, 0, 0}, results)
 	})
 }
+
+func TestGroupThatHasFailedRunsNothingWhileATaskIsBackFromBlocking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		group := p.NewGroup(context.Background())
+		group.Go(func(context.Context) error { return cp.Sleep(context.Background(), time.Second) })
+		gate := occupy(t, p, 1)
+		time.Sleep(2 * time.Second)
+		group.Stop()
+
+		err := group.TryGo(forbiddenJob(t))
+		gate.open()
+
+		assert.ErrorIs(t, err, cp.ErrGroupStopped)
+		assert.ErrorIs(t, group.Wait(), cp.ErrGroupStopped)
+	})
+}
+
+func TestGroupGivesEachOfTwoWaitersARoundsResults(t *testing.T) {
+	one := func(context.Context) (int, error) { return 1, nil }
+	p := cp.NewPool(2)
+	for end := time.Now().Add(2 * time.Second); time.Now().Before(end); {
+		group := cp.NewResultGroup[int](context.Background(), p)
+		group.Go(one)
+		other := make(chan []int)
+		go func() {
+			results, _ := group.Wait()
+			other <- results
+		}()
+		_, _ = group.Wait()
+		group.Go(one)
+		_, _ = group.Wait()
+		require.NotEmpty(t, <-other)
+	}
+}

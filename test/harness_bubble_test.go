@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -144,4 +145,11 @@ func (stage stageForm) start(p *cp.Pool, src iter.Seq[int], gate *taskGate) *pen
 	return startCall(func() error {
 		return stage(p, src, func(_ context.Context, i int) { gate.hold(i) })
 	})
+}
+
+// withinAnHour returns a context whose deadline ends a deadlock on the fake clock.
+func withinAnHour(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	t.Cleanup(cancel)
+	return ctx
 }

@@ -56,15 +56,20 @@ func quietPanics() cp.PoolOption { return cp.WithPanicHandler(func(*cp.PanicErro
 
 // inTask runs f as a task of p and returns its error.
 func inTask(p *cp.Pool, f func() error) error {
-	task, err := p.Submit(context.Background(), func(context.Context) error { return f() })
-	if err != nil {
-		return err
-	}
-	return task.Wait()
+	return submitAndWait(context.Background(), p, func(context.Context) error { return f() })
 }
 
 // runInTask runs f as a task of p, and waits for it.
 func runInTask(t *testing.T, p *cp.Pool, f func()) {
 	t.Helper()
 	require.NoError(t, inTask(p, func() error { f(); return nil }))
+}
+
+// submitAndWait runs task on p, and waits for it.
+func submitAndWait(ctx context.Context, p *cp.Pool, task func(context.Context) error) error {
+	handle, err := p.Submit(ctx, task)
+	if err != nil {
+		return err
+	}
+	return handle.Wait()
 }

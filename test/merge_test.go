@@ -242,3 +242,35 @@ func TestMergeRaisesASourcesPanicAndStopsTheOthers(t *testing.T) {
 		assert.Same(t, errSource, r.panicked, "as from a plain loop")
 	})
 }
+
+func sourceThatPanics(func(int) bool) { panic("source") }
+
+func TestPanicOfAMergedSourceKeepsItsStack(t *testing.T) {
+	eachCase(t, poolKindsAndSerial, func(t *testing.T, newPool poolMaker) {
+		raised := recovered(func() {
+			cp.PDoseq(newPool(1, quietPanics()), cpiter.Merge([]iter.Seq[int]{sourceThatPanics}), func(int) {})
+		})
+		require.IsType(t, &cp.PanicError{}, raised)
+		assert.Contains(t, string(raised.(*cp.PanicError).Stack), "sourceThatPanics")
+	})
+}
+
+func TestStopReachesEachErrFormOfAMergeMadeInASource(t *testing.T) {
+	eachCase(t, map[string]bool{"outer first": false, "outer last": true}, func(t *testing.T, reversed bool) {
+		idle := make(chan int)
+		defer close(idle)
+		outer := cpiter.Until(t.Context(), cpiter.FromChan(idle))
+		src := func(yield func(int, error) bool) {
+			seqs := []iter.Seq2[int, error]{outer, cpiter.Until(t.Context(), cpiter.Range(1))}
+			if reversed {
+				slices.Reverse(seqs)
+			}
+			cpiter.MergeErr(seqs)(yield)
+		}
+		began := time.Now()
+		err := cp.PDoseqErr(t.Context(), cp.NewPool(1), src, delayed(time.Second, failingTask).fallibleEffect(),
+			cp.WithSourceWait(time.Minute))
+		assert.ErrorIs(t, err, errTask)
+		assert.Equal(t, time.Second, time.Since(began))
+	})
+}

@@ -122,3 +122,46 @@ func TestNestedTaskOfAFullSubpoolRunsThoughAMoreUrgentTaskWaitsForItToo(t *testi
 		assert.NoError(t, urgent.Wait())
 	})
 }
+
+// goOverTheSize leaves the calling task's slot with a task that lasts until release is closed.
+// It takes a second, and needs p to be full.
+func goOverTheSize(ctx context.Context, p *cp.Pool, release <-chan struct{}) {
+	_, _ = p.Submit(ctx, func(context.Context) error {
+		<-release
+		return nil
+	})
+	slow := func(yield func(int) bool) { time.Sleep(time.Second) }
+	for range cp.PMap(p, itself, slow) {
+	}
+}
+
+func TestNestLendsAgainOnceThePoolIsWithinItsSize(t *testing.T) {
+	runInBubble(t, "after a Resize", func(t *testing.T) {
+		p, release := cp.NewPool(1), make(chan struct{})
+		defer close(release)
+		assert.NoError(t, submitAndWait(withinAnHour(t), p, func(ctx context.Context) error {
+			goOverTheSize(ctx, p, release)
+			p.Resize(2)
+			return submitAndWait(ctx, p, succeedingJob)
+		}))
+	})
+	runInBubble(t, "after two tasks have ended for two that went on", func(t *testing.T) {
+		p, release, ctx := cp.NewPool(4), make(chan struct{}), withinAnHour(t)
+		defer close(release)
+		for range 2 {
+			require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+		}
+		require.NoError(t, p.Go(func() {
+			time.Sleep(time.Second)
+			goOverTheSize(ctx, p, release)
+			<-release
+		}))
+		assert.NoError(t, submitAndWait(ctx, p, func(ctx context.Context) error {
+			time.Sleep(10 * time.Second)
+			goOverTheSize(ctx, p, release)
+			time.Sleep(2 * time.Minute)
+			assert.Equal(t, 4, p.Stats().Running)
+			return submitAndWait(ctx, p, succeedingJob)
+		}))
+	})
+}

@@ -386,3 +386,45 @@ func TestNestLeavesAFreeSlotToOthers(t *testing.T) {
 		assert.Less(t, pulled, items)
 	})
 }
+
+// Each case is named for the task that begins to wait first.
+func TestNestReturnsToAFullSubpoolWhicheverTaskWaitsFirst(t *testing.T) {
+	delays := map[string][2]time.Duration{"the middle task": {0, time.Second}, "the inner task": {time.Second, 0}}
+	eachCase(t, delays, func(t *testing.T, delay [2]time.Duration) {
+		parent := cp.NewPool(10)
+		sub := parent.NewSubpool(1)
+		inner := func(ctx context.Context) error {
+			time.Sleep(delay[1])
+			return submitAndWait(ctx, sub, succeedingJob)
+		}
+		middle := func(ctx context.Context) error {
+			task, err := parent.Submit(ctx, inner)
+			if err != nil {
+				return err
+			}
+			time.Sleep(delay[0])
+			return task.Wait()
+		}
+		assert.NoError(t, submitAndWait(withinAnHour(t), sub, func(ctx context.Context) error {
+			return submitAndWait(ctx, parent, middle)
+		}))
+	})
+}
+
+func TestNestServesASourceThatAlreadyWaitsForQueueRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, ctx := cp.NewPool(1, cp.WithQueueSize(0)), withinAnHour(t)
+		var sourceErr error
+		results := cp.PMap(p, itself, func(yield func(int) bool) {
+			time.Sleep(time.Second)
+			sourceErr = submitAndWait(ctx, p, succeedingJob)
+			yield(0)
+		})
+		require.NoError(t, submitAndWait(ctx, p, func(context.Context) error {
+			time.Sleep(2 * time.Second)
+			assert.Equal(t, []int{0}, slices.Collect(results))
+			return nil
+		}))
+		assert.NoError(t, sourceErr)
+	})
+}

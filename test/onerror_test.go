@@ -282,3 +282,18 @@ func TestOnErrorCannotHideAPanicInASlice(t *testing.T) {
 		})
 	}
 }
+
+func TestOnErrorMaySleep(t *testing.T) {
+	fail := func(context.Context, int) error { return errTask }
+	eachCase(t, map[string]func(context.Context, *cp.Pool, cp.Option) error{
+		"PRangeErr": func(ctx context.Context, p *cp.Pool, o cp.Option) error { return cp.PRangeErr(ctx, p, 10, fail, o) },
+		"PDoseqErr": func(ctx context.Context, p *cp.Pool, o cp.Option) error {
+			return cp.PDoseqErr(ctx, p, cpiter.Range(10), fail, o)
+		},
+	}, func(t *testing.T, form func(context.Context, *cp.Pool, cp.Option) error) {
+		ctx := withinAnHour(t)
+		assert.NoError(t, form(ctx, cp.NewPool(4), cp.OnError(func(int, *cp.ItemError) error {
+			return cp.Sleep(ctx, time.Second)
+		})))
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -322,5 +323,20 @@ func TestPoolCanBeUsedFromItsPanicHandler(t *testing.T) {
 		}))
 		mustSubmit(t, p, panickingJob)
 		assert.Equal(t, []int{1}, sizes.atRest())
+	})
+}
+
+func TestGoexitOfEachHookIsHandled(t *testing.T) {
+	runInBubble(t, "OnDiscard", func(t *testing.T) {
+		var handled atomic.Int32
+		pool := cp.NewPool(2, cp.WithPanicHandler(func(*cp.PanicError) { handled.Add(1) }))
+		results := cp.PMap(pool, itself, slices.Values(upTo(4)), cp.OnDiscard(func(int) { runtime.Goexit() }))
+		synctest.Wait()
+		assert.Panics(t, func() {
+			for range results {
+				break
+			}
+		})
+		assert.EqualValues(t, 3, handled.Load())
 	})
 }

@@ -4,7 +4,9 @@ package claypoole_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -119,5 +121,40 @@ func TestParkedItemsOfASliceFormAreBounded(t *testing.T) {
 		close(gate)
 		assert.NoError(t, call.wait())
 		assert.Equal(t, upTo(n), results)
+	})
+}
+
+func TestParkedItemStopsThePullsOfALongStream(t *testing.T) {
+	runInBubble(t, "Blocking", func(t *testing.T) {
+		const parks = 200
+		var pulled atomic.Int32
+		more, end := make(chan struct{}), make(chan struct{})
+		src := func(yield func(int) bool) {
+			for i := range 2 * parks {
+				if i == parks+3 {
+					<-more
+				}
+				if pulled.Add(1); !yield(i) {
+					return
+				}
+			}
+		}
+		call := startCall(func() error {
+			return cp.PDoseqErr(t.Context(), cp.NewPool(1), src, func(ctx context.Context, i int) error {
+				time.Sleep(time.Second)
+				if i == parks {
+					return cp.Blocking(ctx, func() error { <-end; return nil })
+				} else if i > parks {
+					<-end
+				}
+				return nil
+			}, cp.WithBuffer(32), cp.WithBacklog(1))
+		})
+		time.Sleep(time.Hour)
+		close(more)
+		synctest.Wait()
+		assert.EqualValues(t, parks+4, pulled.Load(), "only the pull that was under way ends")
+		close(end)
+		assert.NoError(t, call.wait())
 	})
 }

@@ -5,6 +5,7 @@ package claypoole_test
 import (
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	cp "github.com/claypoole/claypoole"
 	cpiter "github.com/claypoole/claypoole/iter"
@@ -118,5 +120,70 @@ func TestGlueThatPullsAheadPassesOnAStopBeforeTheFirstPull(t *testing.T) {
 		s.assertOver()
 		s.assertAccounted(nil)
 		assert.ElementsMatch(t, upTo(2), s.started.all())
+	})
+}
+
+// holdingGlue is glue that holds a further item while its reader has the first.
+var holdingGlue = map[string]func() iter.Seq[int]{
+	"Merge": func() iter.Seq[int] {
+		return cpiter.Merge([]iter.Seq[int]{cpiter.Count(), cpiter.Count()})
+	},
+	"BatchBy": func() iter.Seq[int] {
+		return cpiter.Flatten(cpiter.BatchBy(cpiter.Count(), 3, func(int) int64 { return 2 }, 0))
+	},
+}
+
+func TestUntilKeepsTheBodysPanicWhileGlueHoldsAnItem(t *testing.T) {
+	eachCase(t, holdingGlue, func(t *testing.T, glue func() iter.Seq[int]) {
+		assert.PanicsWithValue(t, "body", func() {
+			for range cpiter.Until(t.Context(), glue()) {
+				synctest.Wait()
+				panic("body")
+			}
+		})
+	})
+}
+
+func TestUntilLetsTheBodyExitWhileGlueHoldsAnItem(t *testing.T) {
+	eachCase(t, holdingGlue, func(t *testing.T, glue func() iter.Seq[int]) {
+		raised := make(chan any)
+		go func() {
+			defer func() { raised <- recover() }()
+			for range cpiter.Until(t.Context(), glue()) {
+				time.Sleep(time.Second)
+				runtime.Goexit()
+			}
+		}()
+		assert.Nil(t, <-raised)
+	})
+}
+
+func TestUntilYieldsNothingOnceItsLoopIsOver(t *testing.T) {
+	runInBubble(t, "Merge", func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		var calls atomic.Int32
+		merged := cpiter.Merge([]iter.Seq[int]{arrivingAt(60)}, cp.WithSourceWait(time.Second))
+		cpiter.Until(ctx, merged)(func(int, error) bool {
+			calls.Add(1)
+			return true
+		})
+		require.EqualValues(t, 1, calls.Load(), "the cause")
+		time.Sleep(time.Hour)
+		assert.EqualValues(t, 1, calls.Load())
+	})
+}
+
+func TestUntilGivesTheLateItemOfAMergeToTheStagesOnSkip(t *testing.T) {
+	runInBubble(t, "ContinueOnError", func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		var skipped journal[int]
+		src := cpiter.Until(ctx, cpiter.Merge([]iter.Seq[int]{arrivingAt(60)}))
+		err := cp.PDoseqErr(t.Context(), cp.NewPool(1), src, doNothing,
+			cp.ContinueOnError(), cp.OnSkip(skipped.add), cp.WithSourceWait(time.Second))
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		time.Sleep(time.Hour)
+		assert.Equal(t, []int{60}, skipped.all())
 	})
 }

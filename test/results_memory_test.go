@@ -131,3 +131,26 @@ func TestResultsThatCanStillBeReadSurviveTheCollector(t *testing.T) {
 		assert.Equal(t, upTo(n), slices.Sorted(slices.Values(got)))
 	})
 }
+
+func TestResultsThatNobodyCanReadAreDiscardedAmongErrorsOfTheSource(t *testing.T) {
+	ctx, _ := cancellable(t)
+	step, stepped := make(chan int), make(chan struct{})
+	defer close(step)
+	src := func(yield func(int, error) bool) {
+		yield(0, nil)
+		for n := range step {
+			for range n {
+				yield(0, errTask)
+			}
+			stepped <- struct{}{}
+		}
+	}
+	cp.PMapErr(ctx, cp.NewPool(2), echoTask, src, cp.ContinueOnError())
+	time.Sleep(10 * time.Millisecond)
+	collectGarbage()
+	collectGarbage()
+	before := heapInUse()
+	step <- 500_000
+	<-stepped
+	assert.Less(t, heapInUse()-before, int64(4<<20))
+}

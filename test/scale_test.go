@@ -51,6 +51,18 @@ var scaleShapes = map[string]scaleShape{
 			return err == nil && task.Wait() == nil
 		})
 	},
+	"tasks waiting on one subpool whose tasks use the parent": func(n int) int {
+		p := cp.NewPool(n)
+		shared := p.NewSubpool(1)
+		return waitingTogether(p, n, func(arrive, hold func()) bool {
+			task, err := shared.Submit(context.Background(), func(ctx context.Context) error {
+				hold()
+				return submitAndWait(ctx, p, succeedingJob)
+			})
+			arrive()
+			return err == nil && task.Wait() == nil
+		})
+	},
 	"subpools with no queue": func(n int) int {
 		p := cp.NewPool(cp.Unlimited)
 		return blockedSubmitters(p, n, fullSubpool(p), nil)
@@ -81,6 +93,17 @@ var scaleShapes = map[string]scaleShape{
 	"nested futures": nestedContexts("Submit"),
 	"nested groups":  nestedContexts("Group"),
 	"nested slices":  nestedContexts("PRangeErr"),
+	"nested subpools": func(n int) (depth int) {
+		var descend func(p *cp.Pool)
+		descend = func(p *cp.Pool) {
+			if depth < n {
+				depth++
+				cp.PRange(p, 1, func(int) { descend(p.NewSubpool(1)) })
+			}
+		}
+		descend(cp.NewPool(1))
+		return depth
+	},
 	"stages in a task": func(n int) (right int) {
 		p := cp.NewPool(1)
 		_ = inTask(p, func() error {
@@ -121,6 +144,9 @@ var scaleShapes = map[string]scaleShape{
 		return right
 	},
 }
+
+// smallerSizes are for the shapes that are too slow at the benchmark's usual sizes.
+var smallerSizes = map[string][]int{"nested subpools": {100, 1000}}
 
 // waitingTogether runs n tasks on p, and counts those that return true. Each
 // calls arrive once, and hold returns when all have.
@@ -228,7 +254,11 @@ func TestScaleShapesGiveTheRightResult(t *testing.T) {
 // ns/unit from the smaller size to the larger.
 func BenchmarkScale(b *testing.B) {
 	for _, name := range slices.Sorted(maps.Keys(scaleShapes)) {
-		for _, n := range []int{1000, 10_000} {
+		sizes, smaller := smallerSizes[name]
+		if !smaller {
+			sizes = []int{1000, 10_000}
+		}
+		for _, n := range sizes {
 			b.Run(fmt.Sprintf("%s/n=%d", name, n), func(b *testing.B) {
 				for range b.N {
 					if right := scaleShapes[name](n); right != n {

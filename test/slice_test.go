@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -207,4 +208,35 @@ func TestSliceMistakesPanicAtTheCall(t *testing.T) {
 	}
 	assert.Zero(t, p.Stats().Submitted)
 	assert.NoError(t, p.Shutdown(ctx), "no half-made call holds the pool")
+}
+
+// The race between an owner and a thief is a few instructions wide, so this test needs many
+// cores, or yields inside the library, to meet it.
+func TestSliceFormsRunEveryItemWhileTheirSlotsAreWanted(t *testing.T) {
+	p := cp.NewPool(2)
+	var stop atomic.Bool
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for !stop.Load() {
+			resume := p.Pause()
+			runtime.Gosched()
+			resume()
+			for range 8 {
+				runtime.Gosched()
+			}
+		}
+	}()
+	defer func() {
+		stop.Store(true)
+		<-done
+	}()
+	for end := time.Now().Add(time.Second); time.Now().Before(end); {
+		var ran atomic.Int64
+		cp.PRange(p, 16, func(int) {
+			runtime.Gosched()
+			ran.Add(1)
+		})
+		require.EqualValues(t, 16, ran.Load())
+	}
 }

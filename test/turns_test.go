@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 func TestTurnsAlternateBetweenTwoStages(t *testing.T) {
@@ -105,4 +107,22 @@ func TestTurnsAreSharedBetweenStagesOfTrivialTasks(t *testing.T) {
 		fewer, more = race()
 	}
 	assert.LessOrEqual(t, more, 3*fewer)
+}
+
+func TestTurnsOnALentSlotIncludeWorkOfTheLendersSubpool(t *testing.T) {
+	eachCase(t, map[string]func(*cp.Pool) *cp.Pool{
+		"pool":    func(p *cp.Pool) *cp.Pool { return p },
+		"subpool": func(p *cp.Pool) *cp.Pool { return p.NewSubpool(1) },
+	}, func(t *testing.T, derive func(*cp.Pool) *cp.Pool) {
+		parent := cp.NewPool(1)
+		own, began := derive(parent), time.Now()
+		slow := secondTask.plain()
+		require.NoError(t, inTask(own, func() error {
+			for range cp.PMap(own, itself, cp.PMap(parent, slow, cpiter.Range(1000), cp.WithBacklog(cp.Unlimited))) {
+				assert.Less(t, time.Since(began), 10*time.Second)
+				break
+			}
+			return nil
+		}))
+	})
 }

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -184,5 +186,45 @@ func TestErrorThatAWrapperHandledIsNotReportedLater(t *testing.T) {
 			yield(0)
 		}
 		assert.Same(t, own, cp.PDoseqErr(t.Context(), pool, wrapper, func(context.Context, int) error { return own }))
+	})
+}
+
+func TestWrapperKeepsItsPanicWhileAMergeHoldsAnItem(t *testing.T) {
+	runInBubble(t, "MergeErr", func(t *testing.T) {
+		side := func() iter.Seq2[int, error] { return cpiter.Until(t.Context(), cpiter.Count()) }
+		merged := cpiter.MergeErr([]iter.Seq2[int, error]{side(), side()})
+		wrapper := func(func(int) bool) {
+			for range merged {
+				time.Sleep(time.Second)
+				panic("wrapper")
+			}
+		}
+		raised := recovered(func() { cp.PDoseq(cp.NewPool(1, quietPanics()), wrapper, func(int) {}) })
+		require.IsType(t, &cp.PanicError{}, raised)
+		assert.Equal(t, "wrapper", raised.(*cp.PanicError).Value)
+	})
+}
+
+func TestWrapperOfAnErrFormHasItsCleanUpAwaitedWithoutLimit(t *testing.T) {
+	runInBubble(t, "break", func(t *testing.T) {
+		pool := cp.NewPool(2)
+		inner := cp.PMapErr(t.Context(), pool, echoTask, cpiter.Count(), cp.WithBacklog(0))
+		var cleaned atomic.Bool
+		wrapper := func(yield func(int, error) bool) {
+			defer func() {
+				time.Sleep(time.Minute)
+				cleaned.Store(true)
+			}()
+			for v, err := range inner {
+				if !yield(v, err) {
+					return
+				}
+			}
+		}
+		for range cp.PMapErr(t.Context(), pool, echoTask, wrapper) {
+			break
+		}
+		assert.True(t, cleaned.Load())
+		time.Sleep(time.Hour)
 	})
 }
