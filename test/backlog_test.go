@@ -270,3 +270,15 @@ func TestBacklogByDefaultStopsGrowingAtAbout64MiB(t *testing.T) {
 		})
 	}
 }
+
+func TestBacklogHoldsForAStageThatGlueHasNotPulledFromYet(t *testing.T) {
+	eachVariant(t, isEager|hasSource|hasNoError, func(t *testing.T, s *trial) {
+		results := s.start(s.newPool(2), s.items(1000), secondTask).plain()
+		pairs := 0
+		for range cpiter.Zip(arrivingAt(3600), cpiter.Flatten(cpiter.Batch(results, 1, 0))) {
+			pairs++
+		}
+		assert.Equal(t, 1, pairs)
+		assert.Less(t, s.pulled.count(), 2*mostAhead(4))
+	})
+}

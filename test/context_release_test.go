@@ -233,3 +233,12 @@ func TestContextIsCollectedThoughAValueOfItsParentRefersToIt(t *testing.T) {
 	}
 	assert.True(t, onceCollected(func() bool { return collected.Load() > n/2 }))
 }
+
+func TestContextOfAPoolIsReleasedByASubpoolThatNobodyKeeps(t *testing.T) {
+	own, _ := cancellable(t)
+	assertReleased(t, map[string]func(context.Context){
+		"with a context of its own": func(ctx context.Context) {
+			_ = cp.NewPool(1, cp.WithContext(ctx)).NewSubpool(1, cp.WithContext(own)).Context().Done()
+		},
+	})
+}

@@ -315,3 +315,13 @@ func TestContextCancelledRefusesTheNextItemOfALongStream(t *testing.T) {
 		assert.Zero(t, most, "items accepted after the cancellation")
 	})
 }
+
+func TestContextCancelledGivesItsCauseAndNotTheSourcesEcho(t *testing.T) {
+	eachVariantAndSerial(t, hasFallibleSource, func(t *testing.T, s *trial) {
+		src := fallibleStream(func(yield func(int, error) bool) {
+			s.cancel(errCause)
+			yield(0, s.ctx.Err())
+		})
+		assert.Equal(t, []error{errCause}, s.run(2, src, echoTask).errs)
+	})
+}

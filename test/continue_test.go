@@ -143,3 +143,22 @@ func TestContinueOnErrorJoinsARealFailureAfterACancellation(t *testing.T) {
 		assert.Equal(t, []int{1}, itemErrorsIn(r.failure()), "item 0 only echoes the cancellation")
 	})
 }
+
+func TestContinueOnErrorKeepsTheOrderOfALongStreamWhileAnItemIsParked(t *testing.T) {
+	eachVariant(t, isEager|isOrdered|hasFallibleSource, func(t *testing.T, s *trial) {
+		for parks := 60; parks < 64; parks++ {
+			want := successes(parks + 8)
+			want[parks+2] = turn{err: errSource}
+			src := fallibleStream(func(yield func(int, error) bool) {
+				for _, item := range want {
+					time.Sleep(time.Second)
+					if !yield(item.value, item.err) {
+						return
+					}
+				}
+			})
+			r := s.run(2, src, onItem(parks, sleepOffSlot(time.Hour), echoTask), cp.ContinueOnError(), cp.WithBuffer(32))
+			assert.Equal(t, want, r.turns)
+		}
+	})
+}

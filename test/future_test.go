@@ -37,12 +37,13 @@ func TestFutureWakesEveryWaiter(t *testing.T) {
 			return errTask
 		})
 		waiters := []*pendingCall{startCall(handle.Wait), startCall(handle.Wait), startCall(handle.Wait)}
-		done := handle.Done()
+		done, doneAgain := handle.Done(), handle.Done()
 		assert.False(t, isClosed(done))
 		assert.False(t, waiters[0].returned())
 
 		gate.open()
 		assert.True(t, isClosed(done))
+		assert.True(t, isClosed(doneAgain))
 		for _, waiter := range waiters {
 			assert.Same(t, errTask, waiter.wait())
 		}

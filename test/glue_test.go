@@ -151,3 +151,38 @@ func TestGlueLosesNoMessageWhenTheStageBehindATimedBatchIsCancelled(t *testing.T
 		assert.Equal(t, 1, len(ch)+len(skipped), "message 2 is in the channel, or was skipped")
 	})
 }
+
+func TestGlueGivesATimedBatchOnTimeWhileAnEarlierStepIsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, givenAt := time.Now(), map[int]time.Duration{}
+		slow := cpiter.Map(cpiter.Range(2), sleepingTask(0, 60).plain())
+		for batch := range cpiter.Batch(cpiter.Take(slow, 2), 10, time.Second) {
+			givenAt[batch[0]] = time.Since(began)
+		}
+		assert.Equal(t, map[int]time.Duration{0: time.Second, 1: time.Minute}, givenAt)
+	})
+}
+
+func TestGlueUnderUntilTakesNoReadyItemOnceTheContextHasEnded(t *testing.T) {
+	// Each has more items at hand, and calls taken with every one that it takes.
+	eachCase(t, map[string]func(taken func(int) int) iter.Seq[int]{
+		"a stage behind a filter": func(taken func(int) int) iter.Seq[int] {
+			results := cp.PMap(cp.NewPool(2), itself, cpiter.Range(10))
+			synctest.Wait()
+			return cpiter.Filter(results, func(i int) bool { return taken(i) < 0 })
+		},
+		"Flatten behind a map": func(taken func(int) int) iter.Seq[int] {
+			return cpiter.Map(cpiter.Flatten(slices.Values([][]int{upTo(10)})), taken)
+		},
+	}, func(t *testing.T, glue func(func(int) int) iter.Seq[int]) {
+		ctx, cancel := cancellable(t)
+		var taken []int
+		_, err := cpiter.Collect(cpiter.Until(ctx, glue(func(i int) int {
+			taken = append(taken, i)
+			cancel(errCause)
+			return i
+		})))
+		assert.Same(t, errCause, err)
+		assert.Equal(t, []int{0}, taken)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -164,4 +165,19 @@ func TestCancellingAnUnreadFailedMapDiscardsItsResults(t *testing.T) {
 			assert.EqualValues(t, 3, discarded.Load())
 		})
 	}
+}
+
+// To let go of such a context would wake a goroutine of the bubble from a finalizer, which is fatal.
+func TestCancellingAHandWrittenContextDiscardsResultsThatNobodyCanRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var discarded journal[int]
+		ctx := newHandWrittenContext(t)
+		results := cp.PMapErr(ctx, cp.NewPool(2), echoTask, cpiter.Range(3), cp.OnDiscard(discarded.add))
+		synctest.Wait()
+		runtime.KeepAlive(results)
+		collectGarbage()
+		collectGarbage()
+		ctx.end()
+		assert.ElementsMatch(t, upTo(3), discarded.atRest())
+	})
 }

@@ -357,3 +357,14 @@ func TestPoolKeepsFewGoroutinesAfterABurstBesideAQuietStage(t *testing.T) {
 		assert.Less(t, runtime.NumGoroutine()-before, burst/4)
 	})
 }
+
+func TestPoolKeepsNothingOfTheGoroutinesThatItHasUsed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, before := cp.NewPool(1), liveHeap()
+		for range 20_000 {
+			require.NoError(t, submitAndWait(context.Background(), p, succeedingJob))
+			synctest.Wait()
+		}
+		assert.Less(t, liveHeap()-before, int64(512<<10))
+	})
+}

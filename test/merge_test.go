@@ -274,3 +274,39 @@ func TestStopReachesEachErrFormOfAMergeMadeInASource(t *testing.T) {
 		assert.Equal(t, time.Second, time.Since(began))
 	})
 }
+
+func TestMergeRaisesAPanicOfASourcesCleanUp(t *testing.T) {
+	eachCase(t, mergeForms, func(t *testing.T, merge mergeForm) {
+		r := readFirst(merge([]iter.Seq[int]{func(yield func(int) bool) {
+			yield(0)
+			panic(errSource)
+		}}))
+		assert.ErrorIs(t, r.failure(), errSource)
+	})
+}
+
+func TestMergeSkipsEveryItemThoughOnSkipPanics(t *testing.T) {
+	eachCase(t, mergeForms, func(t *testing.T, merge mergeForm) {
+		var skipped journal[int]
+		merged := merge([]iter.Seq[int]{arrivingAt(1), arrivingAt(2), arrivingAt(3)}, cp.OnSkip(func(i int) {
+			skipped.add(i)
+			panic(errTask)
+		}))
+		r := readFirstN(merged, 1, func(int) { time.Sleep(time.Minute) })
+		assert.ErrorIs(t, r.failure(), errTask)
+		assert.ElementsMatch(t, []int{2, 3}, skipped.all())
+	})
+}
+
+func TestMergeAwaitsACleanUpThoughASourceThatItLeftBehindReturns(t *testing.T) {
+	eachCase(t, mergeForms, func(t *testing.T, merge mergeForm) {
+		began := time.Now()
+		cleaningUp := func(yield func(int) bool) {
+			defer time.Sleep(time.Minute)
+			arrivingAt(1)(yield)
+		}
+		r := readFirst(merge([]iter.Seq[int]{cleaningUp, arrivingAt(10)}, cp.WithSourceWait(time.Second)))
+		assert.NoError(t, r.failure())
+		assert.Equal(t, time.Second+time.Minute, time.Since(began))
+	})
+}

@@ -60,8 +60,8 @@ func TestNestedGroupOrSliceEndsAtItsFirstError(t *testing.T) {
 
 func TestNestedWaitForOneFutureDoesNotWaitForAnother(t *testing.T) {
 	eachPair(t, poolKinds, submitForms, func(t *testing.T, newPool poolMaker, submit submitForm) {
-		for quick := range 2 {
-			p, start := newPool(2), time.Now()
+		for _, c := range []struct{ size, quick int }{{1, 0}, {1, 1}, {2, 0}, {2, 1}} {
+			p, quick, start := newPool(c.size), c.quick, time.Now()
 			task := onItem(quick, secondTask, awaitCancel(new(journal[error])))
 			runInTask(t, p, func() {
 				handles := []taskHandle{submit.must(t, p, task.on(0)), submit.must(t, p, task.on(1))}
@@ -163,5 +163,26 @@ func TestNestLendsAgainOnceThePoolIsWithinItsSize(t *testing.T) {
 			assert.Equal(t, 4, p.Stats().Running)
 			return submitAndWait(ctx, p, succeedingJob)
 		}))
+	})
+}
+
+func TestNestedLoopTakesTheSlotOfTheTaskThatHasJustFinished(t *testing.T) {
+	eachVariant(t, hasReader|hasSource|takesSingles, func(t *testing.T, s *trial) {
+		// With one key, the next item can start at the very moment at which a result is ready.
+		for _, opts := range [][]cp.Option{nil, {cp.LimitBy(sameKey, 1)}} {
+			var working gauge
+			p := s.newPool(1)
+			task := func(_ context.Context, i int) (int, error) {
+				working.work()
+				return i, nil
+			}
+			runInTask(t, p, func() {
+				for _, err := range s.start(p, s.items(5), task, opts...).fallible() {
+					assert.NoError(t, err)
+					working.work()
+				}
+			})
+			assert.Equal(t, 1, working.peak())
+		}
 	})
 }

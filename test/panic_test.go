@@ -340,3 +340,19 @@ func TestGoexitOfEachHookIsHandled(t *testing.T) {
 		assert.EqualValues(t, 3, handled.Load())
 	})
 }
+
+func TestGoexitIsHandledOnceThoughADeferredCallUsesTheLibrary(t *testing.T) {
+	eachCase(t, poolKinds, func(t *testing.T, newPool poolMaker) {
+		var handled journal[*cp.PanicError]
+		p := newPool(1, cp.WithPanicHandler(handled.add))
+		raised := raisedBy(t, func() error {
+			return inTask(p, func() error {
+				defer cp.PDoseq(cp.Serial(), cpiter.Range(1), func(int) {})
+				cp.PRange(p, 1, func(int) { runtime.Goexit() })
+				return nil
+			})
+		})
+		assert.ErrorIs(t, raised, cp.ErrGoexit)
+		assert.Equal(t, 1, handled.count())
+	})
+}

@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -157,4 +158,26 @@ func TestParkedItemStopsThePullsOfALongStream(t *testing.T) {
 		close(end)
 		assert.NoError(t, call.wait())
 	})
+}
+
+func TestParkedItemsMayFillABufferHoweverLargeTheyAre(t *testing.T) {
+	const size, buffer = 3, 6
+	// A stage also starts what it has pulled ahead of those.
+	for form, least := range map[string]int{"PRangeErr": buffer, "PDoseqErr(Seq)": buffer + 1} {
+		runInBubble(t, form, func(t *testing.T) {
+			var turns atomic.Int64
+			gate := make(chan struct{})
+			call := startCall(func() error {
+				return callForms[form](t.Context(), cp.NewPool(size), least, func(ctx context.Context, i int) (int, error) {
+					time.Sleep(time.Duration(turns.Add(1)) * time.Second)
+					runtime.KeepAlive(make([]byte, 33<<20))
+					return parkedInBlocking(gate)(ctx, i)
+				})
+			})
+			time.Sleep(time.Hour)
+			assert.EqualValues(t, least, turns.Load(), "tasks started")
+			close(gate)
+			assert.NoError(t, call.wait())
+		})
+	}
 }

@@ -169,3 +169,17 @@ func TestPoolViewIsTheSamePool(t *testing.T) {
 		assert.False(t, isClosed(stopped))
 	})
 }
+
+func TestPriorityByRanksAllTheItemsThatFindNoFreeSlot(t *testing.T) {
+	const size, n = 3, 10
+	eachVariant(t, hasSource, func(t *testing.T, s *trial) {
+		gate := make(chan struct{})
+		r := s.begin(size, s.items(n), heldTask(gate), s.priorityBy(itself), cp.WithBuffer(n))
+		for range n {
+			gate <- struct{}{}
+			synctest.Wait()
+		}
+		s.assertComplete(n, r)
+		assert.IsDecreasing(t, s.started.all()[size:])
+	})
+}

@@ -154,3 +154,22 @@ func TestResultsThatNobodyCanReadAreDiscardedAmongErrorsOfTheSource(t *testing.T
 	<-stepped
 	assert.Less(t, heapInUse()-before, int64(4<<20))
 }
+
+func TestResultsThatNobodyCanReadFillNoBacklog(t *testing.T) {
+	const backlog = 500
+	var pulled, discarded atomic.Int64
+	src := func(yield func(int) bool) {
+		for left := 2 * backlog; left > 0 && yield(0); {
+			pulled.Add(1)
+			if discarded.Load() == 0 {
+				collectGarbage()
+			} else {
+				left--
+			}
+		}
+	}
+	p := cp.NewPool(2)
+	cp.PMap(p, itself, src, cp.WithBacklog(backlog), cp.OnDiscard(func(int) { discarded.Add(1) }))
+	received(t, p.Stop())
+	assert.Equal(t, pulled.Load(), discarded.Load())
+}

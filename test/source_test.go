@@ -229,3 +229,14 @@ func TestSourceFromGenerateHasTheStagesValuesAndDeadline(t *testing.T) {
 		assert.Equal(t, time.Second, s.elapsed())
 	})
 }
+
+func TestStuckSourceIsWarnedOfOnceThoughItBlocksAgain(t *testing.T) {
+	eachVariant(t, isDoseq|hasError, func(t *testing.T, s *trial) {
+		logged := captureSlog(t)
+		stuckOnOne := sleepingTask(0, 60).plain()
+		src := cpiter.Map(cpiter.Map(cpiter.Range(2), stuckOnOne), stuckOnOne)
+		s.assertEndedWith(errTask, s.run(2, plainStream(src), delayed(time.Second, failingTask)))
+		time.Sleep(time.Hour)
+		assert.Equal(t, 1, logged.count(), "warnings")
+	})
+}

@@ -191,3 +191,13 @@ func TestSubpoolThatIsIdleWakesItsSubmitterWhenItsContextEnds(t *testing.T) {
 		assert.Equal(t, time.Second, time.Since(start))
 	})
 }
+
+func TestSubpoolWithAContextOfItsOwnShowsItsParentsAbortAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := cancellable(t)
+		sub := cp.NewPool(1, cp.WithContext(ctx)).NewSubpool(1, cp.WithContext(t.Context()))
+		occupy(t, sub, 1)
+		cancel(errCause)
+		assert.ErrorIs(t, context.Cause(sub.Context()), errCause)
+	})
+}

@@ -228,3 +228,22 @@ func TestWrapperOfAnErrFormHasItsCleanUpAwaitedWithoutLimit(t *testing.T) {
 		time.Sleep(time.Hour)
 	})
 }
+
+func TestWrapperOfAPlainMapIsTimedOnlyWhileItIsInItsOwnCode(t *testing.T) {
+	eachVariant(t, hasReader|hasNoError, func(t *testing.T, s *trial) {
+		results := s.start(s.newPool(2), s.items(2), sleepingTask(0, 60)).plain()
+		// The stop comes at 1 s. The wrapper uses a second of its five, waits for a running
+		// task until 60 s, and is then stuck.
+		s.failBehind(plainStream(func(yield func(int) bool) {
+			for i := range results {
+				if i == 0 && yield(i) {
+					time.Sleep(2 * time.Second)
+				} else {
+					time.Sleep(time.Hour)
+				}
+			}
+		}), cp.WithSourceWait(5*time.Second))
+		assert.Equal(t, 64*time.Second, s.elapsed())
+		time.Sleep(time.Hour)
+	})
+}
