@@ -107,6 +107,7 @@ func heapInUse(f form, p *cp.Pool, in []int) (most int64) {
 		if i%step == step-1 {
 			mu.Lock()
 			defer mu.Unlock()
+			defer p.Pause()() // or the garbage of other tasks would count as live
 			most = max(most, liveHeap()-before)
 		}
 	})

@@ -208,6 +208,7 @@ func (s *stage[T, R]) outsideLock(f func()) {
 func (s *stage[T, R]) close() {
 	s.closed, s.contexts = true, taskctx.Slab{}
 	s.pace.stop()
+	s.gate.forgetKeys()
 	counts, watch := s.counts, s.watchUnread()
 	s.outsideLock(func() {
 		s.job.Close(counts)

@@ -2,12 +2,17 @@ package stage
 
 import "github.com/claypoole/claypoole/internal/fifo"
 
+// maxResting bounds the idle keys that are remembered while tasks are tiny, when to remove a key
+// from the map and add it again would cost more than its task.
+const maxResting = 2048
+
 // A lane holds the unfinished items of one key. They pass the gate in the order of the source.
 type lane[T any] struct {
 	id        int
 	limit     int
 	passed    int  // and not finished
 	unstarted bool // one of those has a priority, and has not started
+	resting   bool
 	parked    fifo.Queue[item[T]]
 }
 
@@ -17,7 +22,10 @@ type keys[T any] interface {
 	read(T)
 	// lane returns the lane of the item that was last read.
 	lane() *lane[T]
-	forget(*lane[T])
+	// rest notes that a lane has no item, and returns how many are noted.
+	rest(*lane[T]) int
+	// forget drops the keys of the noted lanes that still have none.
+	forget()
 	all() []*lane[T]
 }
 
@@ -37,10 +45,10 @@ type laneMap[T any, K comparable] struct {
 	last      K
 	lastIsNaN bool // equal to no key, so the map could never forget it
 
-	busy  map[K]*lane[T]
-	lanes []*lane[T]
-	keys  []K // of each lane
-	idle  []*lane[T]
+	busy          map[K]*lane[T]
+	lanes         []*lane[T]
+	keys          []K // of each lane
+	resting, idle []*lane[T]
 }
 
 func (m *laneMap[T, K]) read(v T) {
@@ -69,10 +77,23 @@ func (m *laneMap[T, K]) lane() *lane[T] {
 	return l
 }
 
-func (m *laneMap[T, K]) forget(l *lane[T]) {
-	delete(m.busy, m.keys[l.id])
-	clear(m.keys[l.id : l.id+1])
-	m.idle = append(m.idle, l)
+func (m *laneMap[T, K]) rest(l *lane[T]) int {
+	if !l.resting {
+		l.resting, m.resting = true, append(m.resting, l)
+	}
+	return len(m.resting)
+}
+
+func (m *laneMap[T, K]) forget() {
+	for _, l := range m.resting {
+		l.resting = false
+		if l.passed == 0 {
+			delete(m.busy, m.keys[l.id])
+			clear(m.keys[l.id : l.id+1])
+			m.idle = append(m.idle, l)
+		}
+	}
+	m.resting = m.resting[:0]
 }
 
 func (m *laneMap[T, K]) all() []*lane[T] { return m.lanes }
@@ -111,8 +132,15 @@ func (s *stage[T, R]) startWithKey(l *lane[T]) {
 func (s *stage[T, R]) releaseKey(l *lane[T]) {
 	l.passed--
 	s.unpark(l)
-	if l.passed == 0 {
-		s.gate.keys.forget(l)
+	if l.passed == 0 && (s.gate.keys.rest(l) == maxResting || !s.pace.tiny) {
+		s.gate.keys.forget()
+	}
+}
+
+// forgetKeys follows the end of tiny tasks, or of the stage. g may be nil.
+func (g *gate[T]) forgetKeys() {
+	if g != nil && g.keys != nil {
+		g.keys.forget()
 	}
 }
 

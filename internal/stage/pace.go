@@ -9,13 +9,14 @@ import (
 )
 
 const (
-	tinyTask  = 300 * time.Nanosecond // less than it costs to share the work between cores
-	smallTask = 5 * time.Microsecond  // too short to have blocked, so a worker for each core is enough
-	briefTask = 50 * time.Microsecond // above this, yields would keep Go from polling the network
-	overhead  = time.Microsecond      // for each item, while they flow
-	fastRead  = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
-	tick      = 200 * time.Microsecond
-	maxDoubt  = 64
+	tinyTask   = 300 * time.Nanosecond // less than it costs to share the work between cores
+	tinyBuffer = 7 * time.Microsecond  // the same for a whole buffer of tasks, if that is small
+	smallTask  = 5 * time.Microsecond  // too short to have blocked, so a worker for each core is enough
+	briefTask  = 50 * time.Microsecond // above this, yields would keep Go from polling the network
+	overhead   = time.Microsecond      // for each item, while they flow
+	fastRead   = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
+	tick       = 200 * time.Microsecond
+	maxDoubt   = 64
 )
 
 // pace fits the hand-offs between goroutines to the size of the tasks. It changes how soon
@@ -80,15 +81,16 @@ func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	if took < smallTask {
 		s.keepPace()
 	}
+	tiny := took < max(tinyTask, tinyBuffer/time.Duration(s.buffer+1))
 	switch {
 	case !p.ticking || p.wait > 0 || took >= smallTask:
 		p.crew = 0
-	case took < tinyTask:
+	case tiny:
 		p.crew = 1
 	default:
 		p.crew = p.cores
 	}
-	p.tiny = p.crew > 0 && took < tinyTask
+	p.tiny = p.crew > 0 && tiny
 	p.brief = !p.tiny && took < briefTask && !p.stopped
 }
 
@@ -129,6 +131,9 @@ func (s *stage[T, R]) tick() {
 		p.wait--
 	case flowing && p.doubt > 0:
 		p.doubt--
+	}
+	if !p.tiny {
+		s.gate.forgetKeys()
 	}
 	if elapsed < time.Duration(delivered)*fastRead {
 		p.earned = min(p.earned+delivered/16, headroom.Most(s.buffer)-s.buffer-maxBatch)
