@@ -16,6 +16,8 @@ import (
 //
 // Meanwhile the task's item is parked, as under [LimitBy]. It keeps its key and its charge.
 // Do not hold a lock across Blocking that other tasks wait for: they could fill every slot.
+// Tasks that have passed a rate limiter may then wait for a slot and start together, so for
+// a strict rate, wait without Blocking.
 //
 // Anywhere but on a task's own goroutine, or within another Blocking, it only calls wait.
 func Blocking(ctx context.Context, wait func() error) error {

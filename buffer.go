@@ -36,7 +36,8 @@ func WithBacklog(n int) Option {
 
 // WithBudget bounds a stage by the cost of its items, such as their size in bytes,
 // limit ≥ 1. An item is charged from its admission until the loop body has handled its
-// result, or in PDoseq until its task ends.
+// result, or in PDoseq until its task ends. In a chain, the charge ends when the next stage
+// has taken the result.
 //
 // Items are admitted in order, while the sum stays within the limit. One that exceeds the
 // limit by itself runs alone. The driver calls cost, which must not return a negative

@@ -28,7 +28,7 @@ func (p *Pool) looseTasks() *submit.Loose {
 //
 // If ctx ends before the task starts, it never runs, and the future resolves at
 // once with the cause. The task's context ends when ctx does, also after the task has
-// returned. Success never cancels it.
+// returned. The library does not cancel it when the task succeeds.
 func Submit[R any](ctx context.Context, p *Pool, task func(context.Context) (R, error)) (*Future[R], error) {
 	return newFuture(ctx, p, task, true)
 }

@@ -17,7 +17,7 @@ type options = option.Set
 // WithSourceWait sets how long a stage that has stopped waits for a source that is
 // blocked in its own code, which Go cannot interrupt. A negative d waits for ever. The
 // default is 5 seconds, after which a warning is logged. A source made with Generate, in
-// this module's iter package, has a context that ends the wait at once.
+// this module's iter package, gets a context that ends at the stop, so it can return at once.
 //
 // After that time the loop ends without the source. If the source later gives an item,
 // that item is skipped and the source is told to stop. A source that has been told is
@@ -53,7 +53,7 @@ func OnError[T any](f func(item T, err *ItemError) error) Option {
 
 // OnSkip has f called with each item that was pulled but never ran, because the
 // stage ended early: the place to hand a message back to its queue. The forms over
-// pairs do not take it.
+// pairs do not take it. An item whose task started and was then cancelled does not go to f.
 //
 // A stage makes its OnSkip and [OnDiscard] calls one at a time, and before its loop
 // is over, but for the late item of a stuck source (see [WithSourceWait]).

@@ -10,7 +10,7 @@ import (
 // returns at once. Accepted tasks and stages already begun run to their end, and
 // what they start on the pool is still accepted. Then the channel is closed.
 //
-// A map whose reader is slow counts as running until its last task has.
+// The channel also waits for a map that a slow reader is holding back.
 func (p *Pool) Stop() <-chan struct{} { return p.core().Stop() }
 
 // StopAndWait is [Pool.Stop], and a wait for its channel. It panics if called from
@@ -33,7 +33,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 func (p *Pool) Stopped() bool { return p.core().Stopped() }
 
 // Context returns a context that ends when the pool is aborted, or has finished
-// stopping. It has the values of [WithContext]'s. A task given to [Pool.Go] can
+// stopping. It has the values of the context given to [WithContext]. A task given to [Pool.Go] can
 // watch it for an abort.
 //
 // Keep the context itself, or one derived from it, for as long as you wait on its Done

@@ -17,7 +17,7 @@ import (
 // first item, even while seq is blocked. Directly over [FromChan] or a map, the batch takes
 // no item while the loop body runs. Any other seq runs on a goroutine of its own, and the
 // pull that the timer overtakes goes on. If the loop is left on that batch, the item goes to
-// the option [cp.OnSkip]. The other option is [cp.WithSourceWait].
+// a [cp.OnSkip] given here, or else to that of the stage that reads the batches. The other option is [cp.WithSourceWait].
 func Batch[T any](seq iter.Seq[T], size int, maxWait time.Duration, opts ...cp.Option) iter.Seq[[]T] {
 	return chain.Plain(batchBySize(from(seq), size, maxWait, opts))
 }
@@ -32,7 +32,8 @@ func BatchErr[T any](seq iter.Seq2[T, error], size int, maxWait time.Duration, o
 // limit ≥ 1. An item that exceeds the limit by itself goes alone. No cost may be negative.
 //
 // The item that does not fit is held while the batch before it is handled. If the loop is
-// left on that batch, the item goes to the option [cp.OnSkip].
+// left on that batch, the item goes to the OnSkip of the stage that reads the batches, or
+// else to a [cp.OnSkip] given here.
 func BatchBy[T any](seq iter.Seq[T], limit int64, cost func(T) int64, maxWait time.Duration, opts ...cp.Option) iter.Seq[[]T] {
 	return chain.Plain(batchByCost(from(seq), limit, cost, maxWait, opts))
 }

@@ -92,8 +92,9 @@ func filter[T any](s chain.Seq[T], keep func(T) bool) chain.Seq[T] {
 	})
 }
 
-// Flatten gives the items of each slice in turn. If the stage that reads it stops, the rest
-// of the current slice goes to that stage's OnSkip.
+// Flatten gives the items of each slice in turn. If a stage reads it directly and stops, the
+// rest of the current slice goes to that stage's OnSkip. Otherwise the rest is dropped, as in
+// a plain loop.
 func Flatten[T any](seq iter.Seq[[]T]) iter.Seq[T] { return chain.Plain(flatten(from(seq))) }
 
 // FlattenErr is [Flatten] for a sequence that can fail. A slice that comes beside an

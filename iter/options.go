@@ -13,7 +13,7 @@ type glueOptions[T any] struct {
 
 func gather[T any](opts []cp.Option) *glueOptions[T] {
 	o := &glueOptions[T]{Set: option.Gather(opts)}
-	o.Refuse(^(option.OnSkip | option.WithSourceWait), "glue takes only OnSkip and WithSourceWait")
+	o.Refuse(^(option.OnSkip | option.WithSourceWait), "this function takes only OnSkip and WithSourceWait")
 	o.onSkip = option.Func[func(T)](option.OnSkip, o.OnSkip)
 	return o
 }

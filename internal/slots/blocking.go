@@ -21,7 +21,7 @@ func (s *Slot) park() bool {
 		return false
 	}
 	s.parked = true
-	s.nest.clearDebt()
+	s.nest.passDebt()
 	s.vacate()
 	if j.stream != nil {
 		t.later(func() { j.stream.Parked(1) })

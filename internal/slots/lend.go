@@ -1,6 +1,10 @@
 package slots
 
-import "github.com/claypoole/claypoole/internal/list"
+import (
+	"cmp"
+
+	"github.com/claypoole/claypoole/internal/list"
+)
 
 // A lender is a running task that has used the library. While it waits, its slot serves
 // the jobs on which it has a claim: those that it began or waits for, itself or through
@@ -176,14 +180,32 @@ func (l *lender) goOn() {
 			l.borrowers[p.depth], s.lenders[p.depth], charged = nil, nil, true
 			p.used++
 			if p.overfull() && l.owes == nil && s.debtor == nil {
-				l.owes, l.owesTo, s.debtor = s, p, l
-				p.debtors.Push(&l.debtLink, l)
+				l.owe(s, p)
 			}
 		}
 	}
 	if charged {
 		l.pool.relist()
 		l.pool.disturb()
+	}
+}
+
+func (l *lender) owe(s *Slot, p *Pool) {
+	l.owes, l.owesTo, s.debtor = s, p, l
+	p.debtors.Push(&l.debtLink, l)
+}
+
+// passDebt precedes the task's leaving its slot. If that will not make the pool's count fall
+// for this debt, because the slot is borrowed or pays another, whoever gets it gets the debt.
+func (l *lender) passDebt() {
+	s, p := l.owes, l.owesTo
+	if s == nil {
+		return
+	}
+	l.clearDebt()
+	if heir := cmp.Or(l.slot.lenderOf(p), l.slot.debtor); heir != nil {
+		heir.clearDebt()
+		heir.owe(s, p)
 	}
 }
 
@@ -197,14 +219,14 @@ func (l *lender) clearDebt() {
 	}
 }
 
-// isWanted reports whether a job other than j is waiting for the slot.
+// isWanted reports whether j must give the slot back: another job waits for it, or a debt.
 func (l *lender) isWanted(j *Job) bool {
-	return !l.appeals.Empty() && (l.appeals.Front().job != j || l.appeals.Back().job != j)
+	return l.owes != nil || !l.appeals.Empty() && (l.appeals.Front().job != j || l.appeals.Back().job != j)
 }
 
 // end follows the end of the task.
 func (l *lender) end() {
-	l.clearDebt()
+	l.passDebt()
 	for !l.claims.Empty() {
 		l.claims.Front().drop()
 	}

@@ -104,7 +104,7 @@ func (c *Context) end() context.Context {
 }
 
 // Deadline implements context.Context.
-func (c *Context) Deadline() (time.Time, bool) { return c.scope.root.Deadline() }
+func (c *Context) Deadline() (time.Time, bool) { return c.scope.base.Deadline() }
 
 // Done implements context.Context.
 func (c *Context) Done() <-chan struct{} {

@@ -24,20 +24,26 @@ const maxDepth = 32
 type Scope struct {
 	root context.Context // the nearest ancestor that is not linked directly
 	done <-chan struct{} // the root's
+	base context.Context // the nearest that is not ours, and so has all the values
 	up   *node           // the parent, if it is linked directly
 }
 
 // Init makes s the scope of parent.
 func (s *Scope) Init(parent context.Context) {
-	if c, ok := parent.(*Context); ok && (c.scope.up == nil || c.scope.up.depth < maxDepth) {
-		*s = Scope{c.scope.root, c.scope.done, c.handle().node}
-		return
+	c, ours := parent.(*Context)
+	switch {
+	case !ours:
+		*s = Scope{root: parent, done: parent.Done(), base: parent}
+	case c.scope.up != nil && c.scope.up.depth >= maxDepth:
+		*s = Scope{root: parent, done: parent.Done(), base: c.scope.base}
+	default:
+		*s = *c.scope
+		s.up = c.handle().node
 	}
-	*s = Scope{root: parent, done: parent.Done()}
 }
 
-// Values returns a context with the values of the caller's.
-func (s *Scope) Values() context.Context { return s.root }
+// Values returns a context with the values and the deadline of the caller's.
+func (s *Scope) Values() context.Context { return s.base }
 
 // CanEnd reports whether the caller's context can ever end.
 func (s *Scope) CanEnd() bool { return s.done != nil || s.up != nil }
