@@ -1,15 +1,16 @@
-// Package lazy has the maps of package claypoole, with the work done only as the
-// results are wanted.
+// Package lazy has the streaming maps of package claypoole, in a form that does the work
+// only as the results are wanted. Use it if you may need only some of the results, and
+// each one is costly.
 //
-// Nothing runs before the loop begins. While the reader waits for result k, counting
-// from 1, or handles it, the stage has pulled and run k + buffer items. The buffer
-// is the pool's size (200 if it is Unlimited), or what WithBuffer sets, which may be
-// 0. So a pool of 10 whose reader takes 2 results runs 12 items.
+// Nothing runs before the loop begins. While the loop waits for result k, counting from
+// 1, or handles it, the map pulls and runs k + buffer items. The buffer is the pool's
+// size, or 200 if that is Unlimited. WithBuffer sets another, which may be 0. So if a
+// loop takes 2 results from a map on a pool of 10, the map runs 12 items.
 //
-// The price is that a slow item leaves slots idle in an ordered map: items past the
-// buffer wait for the reader, who waits for that item.
+// The price is that one slow item can leave slots idle in an ordered map, because the
+// items beyond the buffer cannot start until the loop has moved on.
 //
-// A lazy sequence runs afresh each time that it is ranged over. Order, errors,
-// cancellation, panics and leaving the loop are as in package claypoole. Every
-// option applies but WithBacklog.
+// A lazy map runs its work again each time that it is ranged over. Order, errors,
+// cancellation, panics and leaving the loop are the same as in package claypoole, and so
+// are the options, except that a lazy map does not take WithBacklog.
 package lazy
