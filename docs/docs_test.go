@@ -21,14 +21,20 @@ const module = "github.com/claypoole/claypoole"
 // imports gives the path for each package name that a snippet may use.
 var imports = map[string]string{
 	"cp": module, "cpiter": module + "/iter", "lazy": module + "/lazy",
-	"context": "context", "errors": "errors", "fmt": "fmt", "iter": "iter", "slices": "slices", "strconv": "strconv",
-	"strings": "strings", "synctest": "testing/synctest", "testing": "testing", "time": "time",
+	"context": "context", "driver": "database/sql/driver", "errors": "errors", "fmt": "fmt", "fs": "io/fs",
+	"fstest": "testing/fstest", "io": "io", "iter": "iter", "path": "path", "slices": "slices", "sql": "database/sql",
+	"strconv": "strconv", "strings": "strings", "sync": "sync", "synctest": "testing/synctest", "testing": "testing",
+	"time": "time", "url": "net/url",
 }
 
 var (
 	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```\n(?:\n```text\n(.*?)```)?")
 	anyCode = regexp.MustCompile("(?s)```.*?```|`.*?`")
-	link    = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.+)$`)
+
+	notInAnchor  = regexp.MustCompile(`[^\pL\pN _-]`)
+	nestedModule = regexp.MustCompile(`^\.\./(bench|examples/[^/]+)`)
 )
 
 func read(t *testing.T, path string) string {
@@ -83,12 +89,34 @@ func TestCodeWorks(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, match := range link.FindAllStringSubmatch(anyCode.ReplaceAllString(read(t, page), ""), -1) {
-			if strings.Contains(match[1], "examples") && !exists("../examples") {
-				continue // a module zip has no nested modules
+			target, anchor := page, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
 			}
-			assert.True(t, exists(filepath.Join(filepath.Dir(page), match[1])), "%s links to %s", page, match[1])
+			if leftOutOfZip(target) {
+				continue
+			}
+			if assert.True(t, exists(target), "%s links to %s", page, target) && anchor != "" {
+				assert.Contains(t, anchors(t, target), anchor, "%s links to a heading of %s", page, target)
+			}
 		}
 	}
+}
+
+// leftOutOfZip reports whether this is a module zip, and path is in a nested module. A zip
+// has no bench directory, and has only the examples that belong to the root module.
+func leftOutOfZip(path string) bool {
+	dir := nestedModule.FindString(filepath.ToSlash(path))
+	return dir != "" && !exists(dir) && !exists("../bench")
+}
+
+// anchors returns the names by which a link can refer to the headings of a page.
+func anchors(t *testing.T, page string) (names []string) {
+	t.Helper()
+	for _, match := range heading.FindAllStringSubmatch(read(t, page), -1) {
+		names = append(names, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return names
 }
 
 func exists(path string) bool {
