@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/fifo"
+	"github.com/claypoole/claypoole/internal/jitter"
 )
 
 // An intake lets the driver of a plain stage add items without the lock.
@@ -41,7 +42,9 @@ func (in *intake[T]) offer(v T) bool {
 	it := in.free.At(int(used))
 	it.value, it.index = v, in.first+used
 	in.used = used + 1
+	jitter.Step()
 	in.published.Store(in.base + used + 1)
+	jitter.Step()
 	return true
 }
 
@@ -81,6 +84,7 @@ func (s *stage[T, R]) absorb() {
 func (s *stage[T, R]) raiseAlert() {
 	if in := &s.intake; in.credit > 1 && !in.alert.Load() {
 		in.alert.Store(true)
+		jitter.Step()
 		s.absorb()
 	}
 }

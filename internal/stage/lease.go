@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -77,6 +78,7 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 	)
 	plain, mortal := s.Plain, s.job.Mortal()
 	for w.running = true; ; i++ {
+		jitter.Step()
 		if plain != nil {
 			value = plain(inputs[i])
 		} else {
@@ -86,6 +88,7 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 		if err != nil || i+1 == len(inputs) || !slot.Undisturbed() || mortal && s.job.Doomed() {
 			break
 		}
+		jitter.Step()
 		if outputs[i] = value; !l.at.CompareAndSwap(int64(i), int64(i+1)) {
 			clear(outputs[i : i+1])
 			break
@@ -105,6 +108,7 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 // revoke books the tasks that the lease has started.
 func (s *stage[T, R]) revoke() {
 	l := s.lease
+	jitter.Step()
 	done := int(l.at.Swap(revoked))
 	s.leaseOpen = false
 	for i := range done {

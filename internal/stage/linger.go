@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/chain"
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 )
 
@@ -20,6 +21,7 @@ type lingerer struct {
 
 func (l *lingerer) wake() {
 	if l.asleep.Load() && l.asleep.CompareAndSwap(true, false) {
+		jitter.Step()
 		l.bell.Ring()
 	}
 }
@@ -35,6 +37,7 @@ func (s *stage[T, R]) linger(slot *slots.Slot) bool {
 		l.bell = chain.NewBell()
 	}
 	l.asleep.Store(true)
+	jitter.Step()
 	s.absorb()
 	s.unlock() // which wakes this worker at once if that has brought an item
 	<-l.bell
