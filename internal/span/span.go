@@ -5,6 +5,7 @@ package span
 import (
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
@@ -29,14 +30,12 @@ type span struct {
 }
 
 // claim returns the next index, and whether it is surely the owner's. If not, the owner
-// must call settleClaim.
+// must look at end again under the loop's lock.
 func (s *span) claim() (i int64, ok bool) {
 	i = s.next.Add(1) - 1
+	jitter.Step()
 	return i, i < s.end.Load()
 }
-
-// settleClaim takes back a claim that was not sure. It needs the loop's lock.
-func (s *span) settleClaim() { s.next.Add(-1) }
 
 // left returns how many indexes have not been claimed. It needs the loop's lock.
 func (s *span) left() int64 { return max(0, s.end.Load()-s.next.Load()) }
@@ -44,8 +43,10 @@ func (s *span) left() int64 { return max(0, s.end.Load()-s.next.Load()) }
 // steal takes all but keep of the indexes that are left, from the back. It needs the loop's lock.
 func (s *span) steal(keep int64) (from, end int64) {
 	end = s.end.Load()
+	jitter.Step()
 	from = min(s.next.Load()+keep, end)
 	s.end.Store(from)
+	jitter.Step()
 	if next := s.next.Load(); next > from {
 		from = min(next, end)
 		s.end.Store(from)
