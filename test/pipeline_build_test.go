@@ -176,7 +176,7 @@ func (r *pipelineRun) plainStage(k int, in itemSeq) itemStream {
 		cp.PDoseq(r.poolOf(stage), in, func(item tracedItem) { task(item) }, r.options(k)...)
 		return onlyError(nil)
 	}
-	form := pickForm[mapFunc[tracedItem]](stage, cp.PMap, cp.UPMap, lazy.PMap, lazy.UPMap)
+	form := pickForm[mapFunc[tracedItem]](stage.Lazy, stage.Unordered, cp.PMap, cp.UPMap, lazy.PMap, lazy.UPMap)
 	return itemStream{seq: form(r.poolOf(stage), task, in, r.options(k)...)}
 }
 
@@ -189,20 +189,8 @@ func fallibleStage[S cp.Source[tracedItem]](ctx context.Context, r *pipelineRun,
 			return err
 		}, r.options(k)...))
 	}
-	form := pickForm[mapErrFunc[tracedItem, S]](stage, cp.PMapErr, cp.UPMapErr, lazy.PMapErr, lazy.UPMapErr)
+	form := pickForm[mapErrFunc[tracedItem, S]](stage.Lazy, stage.Unordered, cp.PMapErr, cp.UPMapErr, lazy.PMapErr, lazy.UPMapErr)
 	return itemStream{seq2: form(ctx, r.poolOf(stage), task, in, r.options(k)...)}
-}
-
-func pickForm[F any](stage stagePlan, eager, eagerUnordered, lazyOrdered, lazyUnordered F) F {
-	switch {
-	case stage.Lazy && stage.Unordered:
-		return lazyUnordered
-	case stage.Lazy:
-		return lazyOrdered
-	case stage.Unordered:
-		return eagerUnordered
-	}
-	return eager
 }
 
 // onlyError gives a stream with no items, and err if that is not nil.

@@ -3,7 +3,6 @@
 package claypoole_test
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,7 +33,6 @@ const (
 	maxItems  = 12
 	maxStages = 4
 	maxPools  = 3
-	unset     = -1
 )
 
 // A poolPlan is a root, a serial pool or a subpool of the pool before it. There
@@ -80,16 +78,6 @@ func (item tracedItem) after(stage int) tracedItem {
 func passesFilter(item tracedItem) bool { return item.ID%3 != 1 }
 
 const itemsTaken = 3
-
-var wayNames = slices.Sorted(maps.Keys(waitWays))
-
-// dice make every choice uniformly, where rapid's generators would favour
-// the ends of a range. They are also much cheaper under the race detector.
-type dice struct{ *rand.Rand }
-
-func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
-
-func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 // drawPlan draws the dimensions from rapid, which can shrink them, and the
 // details from dice.

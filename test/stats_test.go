@@ -22,12 +22,6 @@ func countsOf(p *cp.Pool) cp.Stats {
 	return stats
 }
 
-// addsUp reports whether every submitted task is in exactly one state.
-func addsUp(s cp.Stats) bool {
-	return s.Running >= 0 && s.Waiting >= 0 &&
-		s.Submitted == uint64(s.Running+s.Waiting)+s.Succeeded+s.Failed+s.Canceled
-}
-
 func TestPoolStatsOfANewPool(t *testing.T) {
 	assert.Equal(t, cp.Stats{Size: 3, QueueSize: cp.Unlimited}, cp.NewPool(3).Stats())
 	assert.Equal(t, cp.Stats{Size: 1, QueueSize: cp.Unlimited}, cp.Serial().Stats())
