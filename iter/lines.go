@@ -61,10 +61,12 @@ func splitLines(sc *bufio.Scanner) bufio.SplitFunc {
 			return 0, nil, nil
 		}
 		n, line, err := bufio.ScanLines(data, atEOF)
-		if searched = 0; n == 0 {
+		searched = 0
+		if n == 0 {
 			searched = len(data)
 		} else if first {
-			if first, line = false, bytes.TrimPrefix(line, []byte(bom)); len(line) == 0 && n == len(bom) {
+			first, line = false, bytes.TrimPrefix(line, []byte(bom))
+			if len(line) == 0 && n == len(bom) {
 				line = nil // the input is empty but for the mark
 			}
 		}
@@ -105,16 +107,21 @@ func stoppable(r io.Reader, stop *chain.Stop) io.Reader {
 
 func readUnless(stop *chain.Stop, r io.Reader, b []byte) (int, error) {
 	var (
-		n   int
-		err error
+		n        int
+		err      error
+		panicked any
 	)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		defer func() { panicked = recover() }() // a net.Conn may be the user's own
 		n, err = r.Read(b)
 	}()
 	select {
 	case <-done:
+		if panicked != nil {
+			panic(panicked)
+		}
 		return n, err
 	case <-stop.Done():
 		return 0, errStopped

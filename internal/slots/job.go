@@ -58,12 +58,13 @@ type Job struct {
 	resumers list.List[Slot]
 	blocked  list.List[submitter]
 	active   int // tasks that have taken a slot, and not ended
-	places   int // requests made, and refused calls of a group's Go
+	places   int // counts the calls of request, and the refused calls of a group's Go
 	cause    error
 
 	isOpen   bool
 	openLink list.Link[Job]
 	claims   list.List[claim]
+	nests    list.List[lender] // its running tasks that have claims
 	watch    *taskctx.Watch
 	done     chan struct{} // made on demand, and closed when the job closes
 	closing  *sync.Cond    // set while anyone sleeps until then
@@ -143,8 +144,9 @@ func (j *Job) close() {
 func (j *Job) releaseWaiters() {
 	for c := j.claims.Front(); c != nil; c = j.claims.Front() {
 		l := c.lender
-		if c.drop(); l.wait != nil && l.wait.untilClosed == j {
-			l.resume()
+		c.drop()
+		if l.wait != nil && l.wait.untilClosed == j {
+			l.goOn()
 		}
 	}
 	if j.done != nil {
@@ -160,7 +162,8 @@ func (j *Job) releaseWaiters() {
 // sleep releases the lock until the job has closed.
 func (j *Job) sleep() {
 	if t := j.pool.tree; j.closing == nil {
-		if j.closing, t.spareCond = t.spareCond, nil; j.closing == nil {
+		j.closing, t.spareCond = t.spareCond, nil
+		if j.closing == nil {
 			j.closing = sync.NewCond((*treeLock)(t))
 		}
 	}

@@ -89,10 +89,11 @@ func (l *lender) beginWait(w *Wait) {
 	if l.slot.parked {
 		return
 	}
-	if l.wait = w; w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
+	l.wait = w
+	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
 		l.lendTo(w.job)
 	}
-	l.becameIdle()
+	l.notify()
 }
 
 // Resume gives the waiter its slot back.
@@ -100,8 +101,9 @@ func (w *Wait) Resume() {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
 		defer l.pool.unlock()
-		if w.armed.Store(false); l.wait == w {
-			l.resume()
+		w.armed.Store(false)
+		if l.wait == w {
+			l.goOn()
 		}
 	}
 }
@@ -123,7 +125,7 @@ type waiter struct {
 
 	identified bool
 	agent      *Agent
-	wait       *Wait // nil if the agent is
+	wait       *Wait // nil unless there is an agent
 
 	places int
 	cause  error

@@ -64,7 +64,8 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 		}
 		inputs[i] = it.value
 	}
-	if l.count++; s.gauges != nil || isSample(l.count) {
+	l.count++
+	if s.gauges != nil || isSample(l.count) {
 		l.began = s.now()
 	}
 	l.inputs, s.leaseOpen, l.held, l.seat, w.leased = inputs, true, true, w.seat, true
@@ -89,13 +90,15 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 			break
 		}
 		jitter.Step()
-		if outputs[i] = value; !l.at.CompareAndSwap(int64(i), int64(i+1)) {
+		outputs[i] = value
+		if !l.at.CompareAndSwap(int64(i), int64(i+1)) {
 			clear(outputs[i : i+1])
 			break
 		}
 	}
 	r := &w.result
-	if r.value, r.err, r.state = value, err, ready; plain == nil {
+	r.value, r.err, r.state = value, err, ready
+	if plain == nil {
 		r.ctx = &contexts[i]
 	}
 	if err != nil {
@@ -113,16 +116,10 @@ func (s *stage[T, R]) revoke() {
 	s.leaseOpen = false
 	for i := range done {
 		it := s.waiting.At(i)
-		var r *result[R]
-		switch s.Form {
-		case Ordered:
-			r = s.results.At(int(it.index - s.firstResult))
-		case Unordered:
-			r = s.results.Extend()
-		default:
+		if s.Form == Effects {
 			s.budget.release(it.cost)
-		}
-		if r != nil {
+		} else {
+			r := s.placeFor(it.index)
 			r.value, r.cost, r.charged, r.state = l.outputs[i], it.cost, s.budget != nil, ready
 			if l.contexts != nil {
 				r.ctx = &l.contexts[i]
@@ -132,12 +129,13 @@ func (s *stage[T, R]) revoke() {
 			s.releaseKey(it.lane)
 		}
 	}
+	s.gauges.countStored(done)
 	s.unfinished -= int64(done)
 	s.counts.Succeeded += uint64(done)
 	l.last = *s.waiting.At(done)
 	s.waiting.Drop(done + 1)
 	if l.contexts != nil {
-		s.seats.all[l.seat].occupy(l.last.index, &l.contexts[done])
+		s.show(l.seat, l.last.index, &l.contexts[done])
 		s.contexts.Skip(done + 1)
 		l.contexts = nil
 	}

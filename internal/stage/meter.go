@@ -12,18 +12,35 @@ type gauges struct {
 	watch     meter.Watch
 	busy      time.Duration
 	loopEnded bool
+	selfFed   bool   // a walk is past its seeds, so its driver can wait only for its tasks
+	stored    uint64 // results for the loop, less those that were discarded
 	delivered atomic.Uint64
 }
 
 func (s *stage[T, R]) connectMeter() {
-	if s.meter != nil {
-		s.gauges = new(gauges)
-		s.gauges.watch.Start()
-		s.meter.Connect(s.reading)
+	if s.meter == nil {
+		return
+	}
+	s.gauges = new(gauges)
+	s.gauges.watch.Start()
+	if s.walk != nil {
+		s.walk.seedsEnded = func() {
+			s.lock()
+			defer s.unlock()
+			s.gauges.selfFed = true
+		}
+	}
+	s.meter.Connect(s.reading)
+}
+
+// countStored adds n results, or takes some away. g may be nil.
+func (g *gauges) countStored(n int) {
+	if g != nil {
+		g.stored += uint64(n)
 	}
 }
 
-// countDelivery needs no lock, and g may be nil.
+// countDelivery is called without the lock, and g may be nil.
 func (g *gauges) countDelivery() {
 	if g != nil {
 		g.delivered.Add(1)
@@ -45,16 +62,8 @@ func (s *stage[T, R]) reading() meter.Reading {
 		Delivered: s.gauges.delivered.Load(), Busy: s.gauges.busy,
 		Running: int(running), Waiting: int(s.unfinished - running),
 	}
-	if s.Form != Effects && !s.halted.Load() && !s.gauges.loopEnded {
-		r.Ready = int(s.firstResult - s.progress.Load()) // in the reader's batch
-		for i := range s.results.Len() {
-			if s.results.At(i).state == ready {
-				r.Ready++
-			}
-		}
-		if s.lazy && s.awaits == nothing && r.Ready > 0 && s.firstResult > s.progress.Load() {
-			r.Ready-- // the loop has it
-		}
+	if s.Form != Effects && !s.abandoned && !s.halted.Load() && !s.gauges.loopEnded {
+		r.Ready = int(s.gauges.stored - r.Delivered)
 	}
 	s.gauges.watch.Fill(&r)
 	return r
@@ -68,7 +77,7 @@ func (s *stage[T, R]) limit() meter.Limit {
 		return meter.Over
 	case s.driver == pulling && slotsFull:
 		return meter.Tasks
-	case s.driver == pulling:
+	case s.driver == pulling && !s.gauges.selfFed:
 		return meter.Source
 	case s.driver == asleep && !s.lazy && s.unfinished-s.parked >= s.buffer:
 		return meter.Tasks

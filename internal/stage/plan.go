@@ -33,6 +33,8 @@ type Call[T, R any] struct {
 	// One of these is set.
 	Plain    func(T) R
 	Fallible func(context.Context, T) (R, error)
+
+	walk *walk[T] // set by Walk
 }
 
 const byDefault = -1
@@ -45,7 +47,7 @@ type plan[T, R any] struct {
 	givenBuffer, givenBacklog int64 // or byDefault
 	sourceWait                chain.Wait
 
-	policy    fault.Policy[T]
+	policy    option.Policy[T]
 	onSkip    func(T)
 	onDiscard func(R)
 	priority  func(T) int
@@ -93,7 +95,7 @@ func (p *plan[T, R]) apply(o *option.Set) {
 	if o.Has(option.WithBacklog) {
 		p.givenBacklog = headroom.Count(o.Backlog)
 	}
-	p.policy = option.Policy[T](o)
+	p.policy = option.PolicyOf[T](o)
 	p.onSkip = option.Func[func(T)](option.OnSkip, o.OnSkip)
 	p.onDiscard = option.Func[func(R)](option.OnDiscard, o.OnDiscard)
 	p.priority = option.Func[func(T) int](o.Given&(option.PriorityBy|option.PriorityBy2), o.Priority)
@@ -101,7 +103,8 @@ func (p *plan[T, R]) apply(o *option.Set) {
 	if cost := option.Func[func(T) int64](option.WithBudget, o.Cost); !p.Pool.Serial() {
 		p.cost, p.costLimit = cost, o.Budget
 	}
-	if p.meter = o.Meter; p.meter != nil && !p.meter.Claim() {
+	p.meter = o.Meter
+	if p.meter != nil && !p.meter.Claim() {
 		fault.Misuse("WithMeter: the meter already belongs to another stage")
 	}
 }

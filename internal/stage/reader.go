@@ -68,9 +68,7 @@ func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 // obey passes the loop's stop on to the stage, and so up the chain.
 func (r *reader[T, R]) obey() {
 	r.stage.Abort(r.stop.Cause())
-	if r.stop != nil {
-		r.stop.Blame(r.stage.hiddenFailure())
-	}
+	r.stop.Blame(r.stage.stopChain())
 }
 
 // Next implements chain.Cursor.
@@ -92,7 +90,8 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			value, err, state := next.value, next.err, next.state
 			r.cost, r.charged, *next = next.cost, next.charged, result[R]{}
 			r.next++
-			if r.taken++; !s.lazy && !r.reported {
+			r.taken++
+			if !s.lazy && !r.reported {
 				r.report()
 			}
 			if state == ready {
@@ -150,7 +149,8 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s.results.Drop(n)
 	s.firstResult += int64(n)
 	// A reader that has been keeping up reports once for the batch. The backlog leaves room for that.
-	if r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil; r.reported {
+	r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil
+	if r.reported {
 		s.progress.Store(s.firstResult)
 	}
 	return end, chain.Item
@@ -186,7 +186,8 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.wait.Resume()
 	s.lock()
 	s.awaits, s.readerAway = nothing, false
-	if r.reviewExcuse(); s.isClosable() {
+	r.reviewExcuse()
+	if s.isClosable() {
 		s.tidy()
 	}
 	return rung
@@ -198,7 +199,8 @@ func (r *reader[T, R]) wake() {
 }
 
 func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
-	switch r.ended = true; {
+	r.ended = true
+	switch {
 	case end.state == panicked:
 		panic(end.err)
 	case end.err != nil:
@@ -210,13 +212,14 @@ func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
 // cancelled ends the loop of a stage that was halted, or is about to be.
 func (r *reader[T, R]) cancelled() (v R, _ chain.Status, _ error) {
 	s := r.stage
-	if r.ended = true; r.stop.Fired() {
+	r.ended = true
+	if r.stop.Fired() {
 		return v, chain.End, nil
 	}
 	if cause := s.scope.Cause(); cause != nil {
 		s.Abort(cause)
 	}
-	failure := s.hiddenFailure()
+	failure := s.stopChain()
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()

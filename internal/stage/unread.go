@@ -46,15 +46,19 @@ func (s *stage[T, R]) markRead() {
 	}
 }
 
-// pileUp follows the end of a task before the loop has begun.
+// pileUp follows each new result.
 func (s *stage[T, R]) pileUp() {
+	if s.reader != nil || s.Form == Effects {
+		return
+	}
 	if s.token != nil && !s.isRead {
 		runtime.SetFinalizer(s.token, func(*token) { s.abandon() })
 		s.token = nil
 	}
 	for s.abandoned && s.hasResult() {
 		r := s.popResult()
-		if s.reportDiscard(&r); r.charged {
+		s.reportDiscard(&r)
+		if r.charged {
 			s.budget.release(r.cost)
 		}
 		s.progress.Add(1)
@@ -80,7 +84,7 @@ func (s *stage[T, R]) watchUnread() *taskctx.Watch {
 	return s.watch
 }
 
-// allowDrop needs no lock.
+// allowDrop is called without the lock.
 func (s *stage[T, R]) allowDrop(droppable bool) {
 	s.lock()
 	defer s.mu.Unlock()
