@@ -50,6 +50,19 @@ func meterAddsUp(r cp.Reading) bool {
 		r.Pulled >= uint64(r.Running+r.Waiting)+r.Succeeded+r.Failed
 }
 
+// outcomes are those of tasks. One whose error OnError dealt with may count as either kind.
+type outcomes struct{ succeeded, failed, cured uint64 }
+
+func (o outcomes) ran() uint64 { return o.succeeded + o.failed + o.cured }
+
+func (o outcomes) plus(p outcomes) outcomes {
+	return outcomes{o.succeeded + p.succeeded, o.failed + p.failed, o.cured + p.cured}
+}
+
+func (o outcomes) within(succeeded, failed uint64) bool {
+	return o.succeeded <= succeeded && o.failed <= failed
+}
+
 // The methods below put the library's own glue, of the right kind, on a stream.
 
 func (s stream[T]) watched(see func(T)) stream[T] {
@@ -71,6 +84,13 @@ func (s stream[T]) taken(n int) stream[T] {
 		return plainStream(cpiter.Take(s.seq, n))
 	}
 	return fallibleStream(cpiter.TakeErr(s.seq2, n))
+}
+
+func (s stream[T]) rebatched(size int, wait time.Duration, opts ...cp.Option) stream[T] {
+	if s.seq != nil {
+		return plainStream(cpiter.Flatten(cpiter.Batch(s.seq, size, wait, opts...)))
+	}
+	return fallibleStream(cpiter.FlattenErr(cpiter.BatchErr(s.seq2, size, wait, opts...)))
 }
 
 func (s stream[T]) rebatchedBy(limit int64, cost func(T) int64, wait time.Duration, opts ...cp.Option) stream[T] {

@@ -15,7 +15,10 @@ import (
 
 // checkProperty is rapid.Check with a fixed seed and its own number of cases.
 // Rapid's flags and environment variables override both; -rapid.seed=0 picks
-// a random seed.
+// a random seed. Rapid ends early, and passes, when the test's deadline is near,
+// so a long run needs -timeout 0:
+//
+//	go test ./test -run Property -v -timeout 0 -rapid.checks 1000000 -rapid.seed 2
 func checkProperty(t *testing.T, checks int, property func(*rapid.T)) {
 	setRapidDefault(t, "seed", "1")
 	setRapidDefault(t, "checks", strconv.Itoa(checks))

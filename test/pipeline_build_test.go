@@ -5,6 +5,8 @@ package claypoole_test
 import (
 	"context"
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	cp "github.com/claypoole/claypoole"
@@ -43,45 +45,52 @@ func tap(s itemStream, loops *loopCount, see func(id int)) itemStream {
 
 // watch is tap by the library's own glue, which a stop passes through.
 func watch(s itemStream, see func(id int)) itemStream {
-	note := func(item tracedItem) tracedItem {
-		see(item.ID)
-		return item
-	}
-	if s.seq2 != nil {
-		return itemStream{seq2: cpiter.MapErr(s.seq2, func(item tracedItem) (tracedItem, error) { return note(item), nil })}
-	}
-	return itemStream{seq: cpiter.Map(s.seq, note)}
+	return s.watched(func(item tracedItem) { see(item.ID) })
 }
 
 const batchWait = 3 * time.Microsecond
 
-var (
-	plainGlue = map[string]func(itemSeq) itemSeq{
-		"":            func(s itemSeq) itemSeq { return s },
-		"Filter":      func(s itemSeq) itemSeq { return cpiter.Filter(s, passesFilter) },
-		"Batch":       func(s itemSeq) itemSeq { return cpiter.Flatten(cpiter.Batch(s, 3, 0)) },
-		"timed Batch": func(s itemSeq) itemSeq { return cpiter.Flatten(cpiter.Batch(s, 3, batchWait)) },
-		"Take":        func(s itemSeq) itemSeq { return cpiter.Take(s, itemsTaken) },
-		"Zip":         func(s itemSeq) itemSeq { return firstsOf(cpiter.Zip(s, cpiter.Count())) },
-		"Zip second":  func(s itemSeq) itemSeq { return secondsOf(cpiter.Zip(cpiter.Count(), s)) },
-	}
-	fallibleGlue = map[string]func(itemSeqErr) itemSeqErr{
-		"":            func(s itemSeqErr) itemSeqErr { return s },
-		"Filter":      func(s itemSeqErr) itemSeqErr { return cpiter.FilterErr(s, passesFilter) },
-		"Batch":       func(s itemSeqErr) itemSeqErr { return cpiter.FlattenErr(cpiter.BatchErr(s, 3, 0)) },
-		"timed Batch": func(s itemSeqErr) itemSeqErr { return cpiter.FlattenErr(cpiter.BatchErr(s, 3, batchWait)) },
-	}
-)
-
+// through puts glue on the stream. Only a plain one can go through Zip.
 func through(s itemStream, glue string) itemStream {
-	if s.seq2 != nil {
-		return itemStream{seq2: fallibleGlue[glue](s.seq2)}
+	var wait time.Duration
+	if strings.HasPrefix(glue, "timed") {
+		wait = batchWait
 	}
-	return itemStream{seq: plainGlue[glue](s.seq)}
+	switch glue {
+	case "Filter":
+		return s.filtered(passesFilter)
+	case "Batch", "timed Batch":
+		return s.rebatched(3, wait)
+	case "BatchBy", "timed BatchBy":
+		return s.rebatchedBy(3, itemCost, wait)
+	case "Merge":
+		return mergeWithChaff(s)
+	case "Take":
+		return s.taken(itemsTaken)
+	case "Zip":
+		return plainStream(firstsOf(cpiter.Zip(s.seq, cpiter.Count())))
+	case "Zip second":
+		return plainStream(secondsOf(cpiter.Zip(cpiter.Count(), s.seq)))
+	}
+	return s
+}
+
+// mergeWithChaff merges the stream with other items, and takes those out again.
+func mergeWithChaff(s itemStream) itemStream {
+	chaff := plainStream(cpiter.Map(cpiter.Range(3), func(int) tracedItem {
+		time.Sleep(time.Microsecond)
+		return tracedItem{ID: maxItems}
+	}))
+	if s.seq != nil {
+		s.seq = cpiter.Merge([]itemSeq{chaff.seq, s.seq})
+	} else {
+		s.seq2 = cpiter.MergeErr([]itemSeqErr{s.seq2, chaff.fallible()})
+	}
+	return s.filtered(func(item tracedItem) bool { return item.ID < maxItems })
 }
 
 func (r *pipelineRun) source() itemStream {
-	ids := cpiter.Range(r.plan.Items)
+	ids := cpiter.Range(r.plan.seeds())
 	if r.plan.FromChan {
 		ch := make(chan int, r.plan.Items)
 		for id := range ids {
@@ -125,17 +134,67 @@ func (r *pipelineRun) options(k int) []cp.Option {
 	if stage.Ranked {
 		opts = append(opts, cp.PriorityBy(func(item tracedItem) int { return item.ID % 3 }))
 	}
+	if stage.Keys > 0 {
+		opts = append(opts, cp.LimitBy(func(item tracedItem) int { return item.ID % stage.Keys }, stage.PerKey))
+	}
+	if stage.Budget > 0 {
+		opts = append(opts, cp.WithBudget(stage.Budget, itemCost))
+	}
+	if stage.Metered {
+		opts = append(opts, cp.WithMeter(&r.shapes[k].meter))
+	}
+	return append(opts, errorPolicy(r, k, func(item tracedItem) int { return item.ID })...)
+}
+
+// errorPolicy gives the options that stages and slice forms share.
+func errorPolicy[T any](r *pipelineRun, k int, idOf func(T) int) (opts []cp.Option) {
 	if r.plan.Tolerant && r.plan.fallibleAt(k) {
 		opts = append(opts, cp.ContinueOnError())
 	}
+	if r.plan.Stages[k].OnError != "" {
+		opts = append(opts, cp.OnError(func(item T, err *cp.ItemError) error { return r.onError(k, idOf(item), err.Err) }))
+	}
 	return opts
+}
+
+// slice runs the plan's slice form, and gives a stream of its error alone.
+func (r *pipelineRun) slice(ctx context.Context) itemStream {
+	book := &r.ledger[0]
+	defer func() { // A slice form has every item from the start, and no hooks.
+		for id := range r.plan.Items {
+			e := &book.items[id]
+			e.pulled, e.skipped = 1, 1-e.started
+			book.hookCalls += e.skipped
+		}
+	}()
+	trails, err := sliceForms[r.plan.Slice](ctx, r.poolOf(r.plan.Stages[0]), r.plan.Items,
+		func(ctx context.Context, id int) (int, error) {
+			result, err := r.task(ctx, 0, tracedItem{ID: id})
+			if err != nil && !r.plan.fallibleAt(0) {
+				panic(err)
+			}
+			return result.Trail*maxItems + id, err
+		}, errorPolicy(r, 0, itself)...)
+
+	want := make([]int, r.plan.Items)
+	for id, result := range book.results[:r.plan.Items] {
+		want[id] = result.Trail*maxItems + result.ID
+	}
+	if !slices.Equal(trails, want) {
+		r.breachf("%s gave %v, want %v", r.plan.Slice, trails, want)
+	}
+	return onlyError(err)
 }
 
 // stage starts stage k on in. A PDoseq runs to its end, and what it gives is
 // a stream of its error alone.
 func (r *pipelineRun) stage(ctx context.Context, k int, in itemStream) itemStream {
 	stage, book := r.plan.Stages[k], &r.ledger[k]
-	pulled := func(id int) { book.items[id].pulled++ }
+	pulled := func(id int) {
+		book.items[id].pulled++
+		book.items[id].place = book.pulls
+		book.pulls++
+	}
 	if in = through(in, stage.Glue); stage.Wrapped || k == 0 {
 		in = tap(in, &book.sources, pulled)
 	} else {
@@ -151,7 +210,12 @@ func (r *pipelineRun) stage(ctx context.Context, k int, in itemStream) itemStrea
 	default:
 		out = fallibleStage(ctx, r, k, in.seq2)
 	}
-	delivered := func(id int) { book.items[id].delivered++ }
+	delivered := func(id int) {
+		book.items[id].delivered++
+		if k+1 < len(r.plan.Stages) { // The reader does this itself, after its work.
+			r.discharge(k, id)
+		}
+	}
 	if k+1 < len(r.plan.Stages) && !r.plan.Stages[k+1].Wrapped {
 		return watch(out, delivered)
 	}
@@ -188,6 +252,15 @@ func fallibleStage[S cp.Source[tracedItem]](ctx context.Context, r *pipelineRun,
 			_, err := task(ctx, item)
 			return err
 		}, r.options(k)...))
+	}
+	if stage.Walk {
+		return fallibleStream(cp.UPWalk(ctx, r.poolOf(stage), func(ctx context.Context, item tracedItem, add func(tracedItem)) (tracedItem, error) {
+			if added := item.ID + r.plan.seeds(); added < r.plan.Items {
+				r.ledger[k].items[added].pulled++
+				add(tracedItem{ID: added})
+			}
+			return task(ctx, item)
+		}, in, r.options(k)...))
 	}
 	form := pickForm[mapErrFunc[tracedItem, S]](stage.Lazy, stage.Unordered, cp.PMapErr, cp.UPMapErr, lazy.PMapErr, lazy.UPMapErr)
 	return itemStream{seq2: form(ctx, r.poolOf(stage), task, in, r.options(k)...)}

@@ -3,6 +3,7 @@
 package claypoole_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,10 +22,11 @@ type pipelinePlan struct {
 	FromChan bool
 	Pools    []poolPlan
 	Stages   []stagePlan
-	Plain    int  // how many stages are of a form with no error result
-	Doseq    bool // the last stage is a PDoseq, and so there is no reader
-	Tolerant bool // the fallible stages continue on error
-	Host     int  // the pool in a task of which it all runs, or unset
+	Plain    int    // how many stages are of a form with no error result
+	Doseq    bool   // the last stage is a PDoseq, and so there is no reader
+	Slice    string // the key in sliceForms of the only stage, which then counts as a PDoseq
+	Tolerant bool   // the fallible stages continue on error
+	Host     int    // the pool in a task of which it all runs, or unset
 	Jitter   uint64
 	Fault    faultPlan
 }
@@ -52,13 +54,20 @@ type stagePlan struct {
 	Ranked          bool   // by PriorityBy
 	Nest            string // the key in waitWays by which each task waits for more work, if it does
 	NestPool        int
+
+	Walk            bool   // it is a UPWalk, whose tasks add the second half of the items
+	Keys, PerKey    int    // for LimitBy, or 0
+	Budget          int64  // or 0
+	OnError         string // "cure" deals with the fault's error, and "pass" returns it
+	Blocks          string // "Sleep" or "Blocking", if its tasks give their slots back for a while
+	States, Metered bool
 }
 
 // A faultPlan happens when item Item reaches Site.
 type faultPlan struct {
 	Kind       string
 	Site, Item int
-	Pool, Size int // for a stop, an abort or a resize
+	Pool, Size int // for a stop, an abort, a pause or a resize
 }
 
 // A site is the number of a stage, or one of these, or the reader's, which
@@ -77,7 +86,14 @@ func (item tracedItem) after(stage int) tracedItem {
 
 func passesFilter(item tracedItem) bool { return item.ID%3 != 1 }
 
+func itemCost(item tracedItem) int64 { return int64(1 + item.ID%4) }
+
+// anError stands in the serial loop's results where it gives an error.
+var anError = tracedItem{ID: unset}
+
 const itemsTaken = 3
+
+var sliceFormNames = slices.Sorted(maps.Keys(sliceForms))
 
 // drawPlan draws the dimensions from rapid, which can shrink them, and the
 // details from dice.
@@ -103,6 +119,12 @@ func drawPlan(t *rapid.T) *pipelinePlan {
 			p.Pools[i].Kind = oneOf(d, "root", "root", "root", "root", "root", "serial")
 		}
 	}
+	if len(p.Stages) == 1 && d.oneIn(3) {
+		p.Slice, p.Doseq, p.Plain = oneOf(d, sliceFormNames...), true, 0
+		if plainSliceForms[p.Slice] != nil {
+			p.Plain = 1
+		}
+	}
 	for k := range p.Stages {
 		p.Stages[k] = p.drawStage(d, k)
 	}
@@ -118,21 +140,22 @@ func (p *pipelinePlan) drawStage(d dice, k int) stagePlan {
 		Buffer:   oneOf(d, unset, unset, 0, 1, 2, 5),
 		Backlog:  oneOf(d, unset, unset, 0, 1, cp.Unlimited),
 		Priority: oneOf(d, 0, 0, 0, 0, 1, -1),
-		Glue:     oneOf(d, "", "", "", "", "Filter", "Batch", "timed Batch", "Take", "Zip", "Zip second"),
+		Glue: oneOf(d, "", "", "", "", "", "", "Filter", "Batch", "timed Batch", "BatchBy", "timed BatchBy",
+			"Merge", "Take", "Zip", "Zip second"),
 	}
-	if p.isDoseq(k) {
+	p.drawShaping(d, k, &s)
+	if p.isDoseq(k) || s.Walk {
 		s.Lazy, s.Unordered = false, true
 	}
-	if s.Lazy || p.isDoseq(k) {
+	if s.Lazy {
 		s.Backlog = unset
 	}
 	if !s.Lazy && s.Buffer == 0 {
 		s.Buffer = 1
 	}
 
-	// Take would hide an error, Zip cannot pass one on, and what Take keeps depends on order.
-	_, hasErrForm := fallibleGlue[s.Glue]
-	if p.fallibleAt(k-1) && !hasErrForm || s.Glue == "Take" && !p.orderedBefore(k) {
+	// Zip cannot pass an error on, and what Take keeps depends on order.
+	if p.fallibleAt(k-1) && strings.HasPrefix(s.Glue, "Zip") || s.Glue == "Take" && !p.orderedBefore(k) || s.Walk || p.Slice != "" {
 		s.Glue = ""
 	}
 
@@ -148,9 +171,27 @@ func (p *pipelinePlan) drawStage(d dice, k int) stagePlan {
 	return s
 }
 
+func (p *pipelinePlan) drawShaping(d dice, k int, s *stagePlan) {
+	s.Blocks, s.States = oneOf(d, "", "", "", "", "Sleep", "Blocking"), d.oneIn(6)
+	if p.fallibleAt(k) {
+		s.OnError = oneOf(d, "", "", "cure", "pass")
+	}
+	if p.Slice != "" {
+		return
+	}
+	s.Walk, s.Metered = k == 0 && p.fallibleAt(k) && !p.isDoseq(k) && d.oneIn(4), d.oneIn(4)
+	if d.oneIn(4) {
+		s.Keys, s.PerKey = oneOf(d, 1, 2, 3), oneOf(d, 1, 1, 2)
+	}
+	if d.oneIn(4) {
+		s.Budget = oneOf[int64](d, 1, 3, 6, 12)
+	}
+}
+
 func (p *pipelinePlan) drawFault(d dice) faultPlan {
 	return faultPlan{
-		Kind: oneOf(d, "error", "error", "error", "panic", "Goexit", "cancel", "stop", "abort", "resize", "break", "break", "break"),
+		Kind: oneOf(d, "error", "error", "error", "error", "panic", "Goexit", "cancel", "stop", "abort", "resize", "pause",
+			"break", "break", "break"),
 		Site: atStart + d.IntN(len(p.Stages)+3),
 		Item: d.IntN(max(p.Items, 1)),
 		Pool: d.IntN(len(p.Pools)),
@@ -162,6 +203,9 @@ func (p *pipelinePlan) allows(f faultPlan) bool {
 	atReader := f.Site == len(p.Stages)
 	inPipeline := f.Site != atStart && !atReader
 	if atReader && p.Doseq {
+		return false
+	}
+	if p.Slice != "" && (f.Site == atSource || f.Kind == "Goexit") { // Goexit may end the caller too.
 		return false
 	}
 	switch f.Kind {
@@ -183,6 +227,24 @@ func (p *pipelinePlan) fallibleAt(site int) bool { return max(site, 0) >= p.Plai
 
 func (p *pipelinePlan) isDoseq(k int) bool { return p.Doseq && k == len(p.Stages)-1 }
 
+// seeds is how many items come from the source. In a walk, item i adds item i + seeds.
+func (p *pipelinePlan) seeds() int {
+	if p.Stages[0].Walk {
+		return (p.Items + 1) / 2
+	}
+	return p.Items
+}
+
+// cured reports whether OnError deals with the fault.
+func (p *pipelinePlan) cured() bool {
+	return p.Fault.Kind == "error" && p.Fault.Site >= 0 && p.Stages[p.Fault.Site].OnError == "cure"
+}
+
+func (p *pipelinePlan) isSerial(pool int) bool { return p.Pools[p.rootOf(pool)].Kind == "serial" }
+
+// within reports whether sub is the pool or one of its subpools.
+func (p *pipelinePlan) within(pool, sub int) bool { return sub >= pool && p.rootOf(sub) <= pool }
+
 func (p *pipelinePlan) orderedBefore(k int) bool {
 	return !slices.ContainsFunc(p.Stages[:k], func(s stagePlan) bool { return s.Unordered })
 }
@@ -197,7 +259,7 @@ func (p *pipelinePlan) rootOf(pool int) int {
 // serial gives the results of the plain loops that the pipeline stands for.
 // Where the faulty item reaches its site, cut says which items go on.
 func (p *pipelinePlan) serial(cut func(items []tracedItem, at int) []tracedItem) []tracedItem {
-	items := make([]tracedItem, p.Items)
+	items := make([]tracedItem, p.seeds())
 	for id := range items {
 		items[id].ID = id
 	}
@@ -209,6 +271,11 @@ func (p *pipelinePlan) serial(cut func(items []tracedItem, at int) []tracedItem)
 	}
 
 	reach(atSource)
+	for _, seed := range items {
+		if added := seed.ID + p.seeds(); seed != anError && added < p.Items {
+			items = append(items, tracedItem{ID: added})
+		}
+	}
 	for k, stage := range p.Stages {
 		switch stage.Glue {
 		case "Filter":
@@ -218,7 +285,9 @@ func (p *pipelinePlan) serial(cut func(items []tracedItem, at int) []tracedItem)
 		}
 		reach(k)
 		for i, item := range items {
-			items[i] = item.after(k)
+			if item != anError {
+				items[i] = item.after(k)
+			}
 		}
 	}
 	reach(len(p.Stages))
@@ -227,4 +296,8 @@ func (p *pipelinePlan) serial(cut func(items []tracedItem, at int) []tracedItem)
 
 func cutNothing(items []tracedItem, _ int) []tracedItem    { return items }
 func cutFromFault(items []tracedItem, at int) []tracedItem { return items[:at] }
+func cutToError(items []tracedItem, at int) []tracedItem   { return append(items[:at], anError) }
+func swapForError(items []tracedItem, at int) []tracedItem {
+	return slices.Replace(items, at, at+1, anError)
+}
 func cutFaultOnly(items []tracedItem, at int) []tracedItem { return slices.Delete(items, at, at+1) }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	cp "github.com/claypoole/claypoole"
-	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // A ledgerEntry counts what happened to one item in one stage.
@@ -19,15 +18,19 @@ type ledgerEntry struct {
 	started              int
 	succeeded, failed    int
 	delivered, discarded int
+	lettered, cured      int // by OnError
+
+	place int // among the stage's pulls
+	began time.Duration
 }
 
 // A stageBook has no lock. The library promises an order between the writes to
 // each field, and the race detector holds it to that.
 type stageBook struct {
-	items            [maxItems]ledgerEntry
-	results          [maxItems]tracedItem
-	hookCalls        int
-	sources, readers loopCount // of the wrappers before and after it
+	items                     [maxItems]ledgerEntry
+	results                   [maxItems]tracedItem
+	pulls, hookCalls, letters int
+	sources, readers          loopCount // of the wrappers before and after it
 }
 
 type loopCount struct{ begun, returned int }
@@ -42,9 +45,16 @@ type pipelineRun struct {
 
 	wrapped [maxStages]itemStream // the results of the stages that a wrapper reads
 
-	ledger  runLedger
-	fired   bool // the fault has happened
-	handled atomic.Int32
+	ledger   runLedger
+	shapes   [maxStages]stageShape
+	states   *cp.States[*taskState]
+	opened   journal[*taskState]
+	users    gauge // of the states
+	breaches journal[error]
+	start    time.Time
+	firedAt  time.Duration
+	fired    bool // the fault has happened
+	handled  atomic.Int32
 
 	results []tracedItem // these three are what the reader got
 	errs    []error
@@ -58,18 +68,25 @@ type pipelineRun struct {
 // execute runs the plan. It must be called in a bubble.
 func (r *pipelineRun) execute() {
 	r.makePools()
-	start := time.Now()
+	r.states = cp.NewStates(r.openState, closeState)
+	r.start = time.Now()
 	if r.plan.Host == unset {
 		r.pipeline()
 	} else if err := inTask(r.levels[r.plan.Host].pool, r.hosted); err != nil {
 		panic(err)
 	}
-	r.took = time.Since(start)
+	r.took = time.Since(r.start)
 
 	time.Sleep(time.Second) // for anything that outlives the loop to show itself
 	for _, level := range r.levels {
 		r.stats = append(r.stats, level.pool.Stats())
 		level.pool.StopAndWait()
+	}
+	for k := range r.plan.Stages {
+		r.shapes[k].final = r.shapes[k].meter.Read()
+	}
+	if err := r.states.Close(); err != nil {
+		panic(err)
 	}
 }
 
@@ -97,6 +114,10 @@ func (r *pipelineRun) pipeline() {
 	ctx, r.cancel = context.WithCancelCause(context.Background())
 	r.raised = panicAsError(func() {
 		_ = r.reach(atStart, r.plan.Fault.Item)
+		if r.plan.Slice != "" {
+			r.read(r.slice(ctx))
+			return
+		}
 		results := r.source()
 		for k := range r.plan.Stages {
 			results = r.stage(ctx, k, results)
@@ -115,13 +136,9 @@ func (r *pipelineRun) release() {
 		if r.ledger[k].readers.begun > 0 {
 			continue
 		}
-		_ = recovered(func() {
-			if results.seq != nil {
-				_ = slices.Collect(cpiter.Take(results.seq, 0))
-			} else if results.seq2 != nil {
-				_, _ = cpiter.Collect(cpiter.TakeErr(results.seq2, 0))
-			}
-		})
+		if results.seq != nil || results.seq2 != nil {
+			_ = recovered(results.abandon)
+		}
 	}
 }
 
@@ -137,6 +154,8 @@ func (r *pipelineRun) read(results itemStream) {
 			continue
 		}
 		host.work(func() { r.pause(site, item.ID) })
+		r.readMeters()
+		r.discharge(site-1, item.ID)
 		if r.reach(site, item.ID) != nil {
 			break
 		}
@@ -149,11 +168,20 @@ func (r *pipelineRun) task(ctx context.Context, k int, item tracedItem) (tracedI
 	stage, book := r.plan.Stages[k], &r.ledger[k]
 	entry := &book.items[item.ID]
 	entry.started++
+	entry.began = time.Since(r.start)
 	defer func() { entry.failed += 1 - entry.succeeded }()
+	defer r.enterShape(k, item)()
 
-	r.levels[stage.Pool].work(func() { r.pause(k, item.ID) })
-	if err := r.reach(k, item.ID); err != nil {
+	if err := r.withState(ctx, stage, func() error {
+		r.levels[stage.Pool].work(func() { r.pause(k, item.ID) })
+		return r.reach(k, item.ID)
+	}); err != nil {
 		return item, err
+	}
+	if stage.Blocks != "" && item.ID%3 == 0 {
+		if err := r.block(ctx, k, item.ID); err != nil {
+			return item, err
+		}
 	}
 	if stage.Nest != "" && item.ID%4 == 0 {
 		level := r.levels[stage.NestPool]
@@ -190,7 +218,7 @@ func (r *pipelineRun) reach(site, id int) error {
 	if site != fault.Site || id != fault.Item {
 		return nil
 	}
-	r.fired = true
+	r.fired, r.firedAt = true, time.Since(r.start)
 	pool := r.levels[fault.Pool].pool
 	switch fault.Kind {
 	case "error", "break":
@@ -205,6 +233,8 @@ func (r *pipelineRun) reach(site, id int) error {
 		pool.Stop()
 	case "abort":
 		_ = pool.Shutdown(endedContext())
+	case "pause":
+		time.AfterFunc(pauseLength, pool.Pause())
 	case "resize":
 		pool.Resize(fault.Size)
 	}

@@ -20,7 +20,7 @@ func TestPropertyPipelinesMatchTheSerialLoop(t *testing.T) {
 		r := &pipelineRun{plan: drawPlan(rt)}
 		err := tryInBubble(t, r.execute)
 		if err == nil {
-			err = errors.Join(r.checkOutcome(), r.checkLedger(), r.checkPools())
+			err = errors.Join(r.checkOutcome(), r.checkLedger(), r.checkPools(), r.checkShapes())
 		}
 		if err != nil {
 			rt.Fatalf("%v\nplan: %+v", err, *r.plan)
@@ -55,14 +55,14 @@ func (r *pipelineRun) checkOutcome() error {
 	fallible := plan.Plain < len(plan.Stages)
 
 	switch {
-	case !r.fired, fault.Kind == "resize", fault.Kind == "cancel" && !fallible:
+	case !r.fired, fault.Kind == "resize", fault.Kind == "pause", fault.Kind == "cancel" && !fallible:
 		return errors.Join(r.gotExactly(whole), r.endedCleanly())
 	case fault.Kind == "break":
 		return errors.Join(r.gotUpToFault(), r.endedCleanly())
-	case fault.Kind == "error" && plan.Tolerant:
-		return errors.Join(r.gotExactly(plan.serial(cutFaultOnly)), r.endedWithItemError())
+	case plan.cured():
+		return errors.Join(r.gotExactly(plan.serial(cutFaultOnly)), r.endedCleanly())
 	case fault.Kind == "error":
-		return errors.Join(r.gotUpToFault(), r.endedWith(errTask))
+		return r.checkError()
 	case fault.Kind == "cancel":
 		return errors.Join(r.gotPartOf(whole), r.endedWith(errCause))
 	case fault.Kind == "panic":
@@ -78,6 +78,22 @@ func (r *pipelineRun) checkOutcome() error {
 		return errors.Join(r.gotExactly(whole), r.endedCleanly())
 	}
 	return errors.Join(r.gotPartOf(whole), r.endedByThePool())
+}
+
+// checkError is checkOutcome for an error, which TakeErr counts as an item, or may not get to.
+func (r *pipelineRun) checkError() error {
+	cut := cutToError
+	if r.plan.Tolerant {
+		cut = swapForError
+	}
+	want := r.plan.serial(cut)
+	switch at := slices.Index(want, anError); {
+	case at < 0:
+		return errors.Join(r.gotExactly(want), r.endedCleanly())
+	case r.plan.Tolerant:
+		return errors.Join(r.gotExactly(cutFaultOnly(want, at)), r.endedWithItemError())
+	}
+	return errors.Join(r.gotUpToFault(), r.endedWith(errTask))
 }
 
 func (r *pipelineRun) ordered() bool { return r.plan.orderedBefore(len(r.plan.Stages)) }
@@ -117,7 +133,7 @@ func (r *pipelineRun) gotUpToFault() error {
 	want := plan.serial(cutFromFault)
 
 	// The stages after the fault finish the items before it, in any order mode.
-	if !plan.orderedBefore(min(fault.Site+1, len(plan.Stages))) {
+	if !plan.orderedBefore(min(fault.Site+1, len(plan.Stages))) || plan.Stages[0].Walk {
 		return r.gotPartOf(plan.serial(cutFaultOnly))
 	}
 	// A panic unwinds Batch, as it would any loop, and loses the partial batch.
@@ -231,9 +247,9 @@ func (r *pipelineRun) checkLedger() error {
 func (r *pipelineRun) checkPools() error {
 	var v verdict
 	for i, got := range r.stats {
-		want, exact := r.tally(i)
+		want, cured, exact := r.tally(i)
 		if !addsUp(got) || got.Running+got.Waiting > 0 || got.Succeeded < want.Succeeded || got.Failed < want.Failed ||
-			exact && (got.Succeeded != want.Succeeded || got.Failed != want.Failed || got.Canceled > want.Canceled) {
+			exact && (got.Succeeded+got.Failed != want.Succeeded+want.Failed+cured || got.Canceled > want.Canceled) {
 			v.failf("pool %d: got %+v, want the outcomes of %+v", i, got, want)
 		}
 
@@ -242,7 +258,7 @@ func (r *pipelineRun) checkPools() error {
 		if host := r.plan.Host; host >= i && r.plan.rootOf(host) <= i {
 			peak-- // The host's loop body runs even while its slot is in use.
 		}
-		if r.plan.Pools[r.plan.rootOf(i)].Kind != "serial" && peak > size {
+		if !r.plan.isSerial(i) && peak > size {
 			v.failf("pool %d: %d tasks were working at once", i, peak)
 		}
 	}
@@ -251,9 +267,10 @@ func (r *pipelineRun) checkPools() error {
 
 // tally counts the outcomes on a pool and its subpools. An item may be skipped
 // before it is submitted, so Canceled is an upper bound. The tally is not exact
-// if nested work may have run tasks that the ledger does not see.
-func (r *pipelineRun) tally(pool int) (want cp.Stats, exact bool) {
-	within := func(sub int) bool { return sub >= pool && r.plan.rootOf(sub) <= pool }
+// if nested work may have run tasks that the ledger does not see. A task whose
+// error OnError dealt with may count as a success or as a failure.
+func (r *pipelineRun) tally(pool int) (want cp.Stats, cured uint64, exact bool) {
+	within := func(sub int) bool { return r.plan.within(pool, sub) }
 	if within(r.plan.Host) {
 		want.Succeeded++
 	}
@@ -265,9 +282,10 @@ func (r *pipelineRun) tally(pool int) (want cp.Stats, exact bool) {
 		}
 		for _, e := range r.ledger[k].items {
 			want.Succeeded += uint64(e.succeeded)
-			want.Failed += uint64(e.failed)
+			want.Failed += uint64(e.failed - e.cured)
+			cured += uint64(e.cured)
 			want.Canceled += uint64(e.skipped)
 		}
 	}
-	return want, exact
+	return want, cured, exact
 }

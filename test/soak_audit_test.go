@@ -66,19 +66,6 @@ func (c *census) of(phases ...phase) (n uint64) {
 	return n
 }
 
-// outcomes are those of tasks. One whose error OnError dealt with may count as either kind.
-type outcomes struct{ succeeded, failed, cured uint64 }
-
-func (o outcomes) ran() uint64 { return o.succeeded + o.failed + o.cured }
-
-func (o outcomes) plus(p outcomes) outcomes {
-	return outcomes{o.succeeded + p.succeeded, o.failed + p.failed, o.cured + p.cured}
-}
-
-func (o outcomes) within(succeeded, failed uint64) bool {
-	return o.succeeded <= succeeded && o.failed <= failed
-}
-
 func (c *census) outcomesOf(k int) outcomes {
 	o := outcomes{failed: c[failed.at(k)] + c[failedAndReported.at(k)], cured: c[cured.at(k)]}
 	for entry, n := range c {

@@ -131,7 +131,6 @@ func (j *soakJob) glueSkip() cp.Option {
 }
 
 func (j *soakJob) glue(k int, s soakStream) soakStream {
-	var wait time.Duration
 	switch j.Stages[k].Glue {
 	case "wrapper":
 		return j.wrap(s)
@@ -143,14 +142,10 @@ func (j *soakJob) glue(k int, s soakStream) soakStream {
 			}
 			return keep
 		})
-	case "timed Batch":
-		wait = 20 * time.Microsecond
-		fallthrough
 	case "Batch":
-		if s.seq != nil {
-			return plainStream(cpiter.Flatten(cpiter.Batch(s.seq, 50, wait, j.glueSkip())))
-		}
-		return fallibleStream(cpiter.FlattenErr(cpiter.BatchErr(s.seq2, 50, wait, j.glueSkip())))
+		return s.rebatched(50, 0, j.glueSkip())
+	case "timed Batch":
+		return s.rebatched(50, 20*time.Microsecond, j.glueSkip())
 	case "BatchBy":
 		return s.rebatchedBy(100, soakItem.cost, 0, j.glueSkip())
 	}
