@@ -324,3 +324,16 @@ func TestPoolCanBeUsedFromItsPanicHandler(t *testing.T) {
 		assert.Equal(t, []int{1}, sizes.atRest())
 	})
 }
+
+func TestPanicAfterAnAbortIsStillRaised(t *testing.T) {
+	eachVariant(t, anyVariant, func(t *testing.T, s *trial) {
+		p := s.newPool(2)
+		r := readAll(s.start(p, s.items(1), func(ctx context.Context, i int) (int, error) {
+			time.Sleep(time.Second)
+			_ = p.Shutdown(endedContext())
+			return delayed(time.Second, panickingTask)(ctx, i)
+		}))
+		assert.IsType(t, new(cp.PanicError), r.panicked)
+		assert.ErrorIs(t, r.failure(), errTask)
+	})
+}

@@ -259,7 +259,7 @@ func (j *soakJob) read(s soakStream) {
 	defer func() { j.left = j.left || j.Tail == "Take" && turns == j.Take }()
 
 	for item, err := range s.fallible() {
-		if turns++; len(j.errs) > 0 && (!j.Tolerant || errors.Is(j.errs[len(j.errs)-1], errCause)) {
+		if turns++; len(j.errs) > 0 && !j.mayFollow(j.errs[len(j.errs)-1], err) {
 			j.failf("the loop went on after %v", j.errs)
 		}
 		if err != nil {
@@ -282,6 +282,12 @@ func (j *soakJob) read(s soakStream) {
 			}
 		}
 	}
+}
+
+// mayFollow reports whether a turn of the loop, with err or without, may come after an error.
+// Until passes an error on, and may then find that its own context has ended.
+func (j *soakJob) mayFollow(before, err error) bool {
+	return !errors.Is(before, errCause) && (j.Tolerant || j.Tail == "Until" && errors.Is(err, errCause))
 }
 
 func (j *soakJob) readError(err error) {
