@@ -43,10 +43,3 @@ func plainMap[T, R any](c stage.Call[T, R], opts []Option) iter.Seq[R] {
 func fallibleMap[T, R any](c stage.Call[T, R], opts []Option) iter.Seq2[R, error] {
 	return chain.Fallible(stage.Map(&c, option.Gather(opts)))
 }
-
-// raise is how a blocking form with no error result reports a refusal or an abort.
-func raise(err error) {
-	if err != nil {
-		panic(err)
-	}
-}

@@ -18,7 +18,7 @@ func PDoseq[T any](p *Pool, seq iter.Seq[T], body func(T), opts ...Option) {
 		body(v)
 		return struct{}{}
 	}, source(seq))
-	raise(stage.Do(&c, option.Gather(opts)))
+	fault.Raise(stage.Do(&c, option.Gather(opts)))
 }
 
 // PDoseq2 is [PDoseq] over pairs.
@@ -28,7 +28,7 @@ func PDoseq2[A, B any](p *Pool, seq iter.Seq2[A, B], body func(A, B), opts ...Op
 		body(a, b)
 		return struct{}{}
 	}, seq)
-	raise(stage.Do(&c, option.Gather(opts)))
+	fault.Raise(stage.Do(&c, option.Gather(opts)))
 }
 
 // PRun is [PDoseq] with the function first, as in [PMap].

@@ -47,7 +47,7 @@ func PRange(p *Pool, n int, body func(i int)) {
 	checkBody(body == nil)
 	c := sliceCall(context.Background(), p, n)
 	c.Body.Plain = body
-	raise(span.Run(c))
+	fault.Raise(span.Run(c))
 }
 
 // PRangeErr is [PRange] for work that can fail or be cancelled; see [PMapSliceErr]. The item
@@ -80,7 +80,7 @@ func PReduce[T, R any](p *Pool, f func(T) R, combine func(R, R) R, in []T) (tota
 			}
 		}}
 	}
-	raise(span.Run(c))
+	fault.Raise(span.Run(c))
 
 	parts = slices.DeleteFunc(parts, func(run *part) bool { return run.first < 0 })
 	slices.SortFunc(parts, func(a, b *part) int { return cmp.Compare(a.first, b.first) })
@@ -94,7 +94,7 @@ func PReduce[T, R any](p *Pool, f func(T) R, combine func(R, R) R, in []T) (tota
 			}
 		}
 	}, func(err error) { panicked = err })
-	raise(panicked)
+	fault.Raise(panicked)
 	return total
 }
 

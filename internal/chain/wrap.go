@@ -12,7 +12,8 @@ import (
 // user's without being called. Given a nil yield, they
 // panic with their inner form: an iterator has no other way to answer.
 
-// Plain returns s as a sequence with no error result. An error is raised as a panic.
+// Plain returns s as a sequence with no error result. An error is raised as a panic, once
+// the loop has ended and has raised any panic of its own.
 //
 //go:noinline
 func Plain[T any](s Seq[T]) iter.Seq[T] {
@@ -20,8 +21,10 @@ func Plain[T any](s Seq[T]) iter.Seq[T] {
 		if yield == nil {
 			panic(s)
 		}
+		var failure error
 		s.Announce()
-		s.Run(nil, func(v T, err error) bool { return raise(err) && yield(v) }, nil)
+		s.Run(nil, func(v T, err error) bool { return note(&failure, err) && yield(v) }, nil)
+		fault.Raise(failure)
 	}
 }
 
@@ -33,16 +36,19 @@ func Pairs[A, B any](s Seq[Pair[A, B]]) iter.Seq2[A, B] {
 		if yield == nil {
 			panic(s)
 		}
+		var failure error
 		s.Announce()
-		s.Run(nil, func(p Pair[A, B], err error) bool { return raise(err) && yield(p.First, p.Second) }, nil)
+		s.Run(nil, func(p Pair[A, B], err error) bool { return note(&failure, err) && yield(p.First, p.Second) }, nil)
+		fault.Raise(failure)
 	}
 }
 
-func raise(err error) bool {
+// note keeps an error, and reports whether there is none.
+func note(failure *error, err error) bool {
 	if err != nil {
-		panic(err)
+		*failure = err
 	}
-	return true
+	return err == nil
 }
 
 // Fallible returns s as an Err form. If a user's source ranges over it, and it was made

@@ -21,3 +21,10 @@ func Both(cause, failure error) error {
 	}
 	return errors.Join(cause, failure)
 }
+
+// Raise is how a form with no error result reports err, if there is one.
+func Raise(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

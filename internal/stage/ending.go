@@ -209,12 +209,7 @@ func (s *stage[T, R]) close() {
 	s.closed, s.contexts = true, taskctx.Slab{}
 	s.pace.stop()
 	s.gate.forgetKeys()
-	counts, watch := s.counts, s.watchUnread()
-	s.outsideLock(func() {
-		s.job.Close(counts)
-		if watch != nil {
-			watch.Start()
-			s.allowDrop(s.scope.CanDrop())
-		}
-	})
+	counts := s.counts
+	s.outsideLock(func() { s.job.Close(counts) })
+	s.watchUnread()
 }

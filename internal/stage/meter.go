@@ -62,7 +62,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 		Delivered: s.gauges.delivered.Load(), Busy: s.gauges.busy,
 		Running: int(running), Waiting: int(s.unfinished - running),
 	}
-	if s.Form != Effects && !s.abandoned && !s.halted.Load() && !s.gauges.loopEnded {
+	if s.Form != Effects && (s.reader != nil || !s.isAbandoned()) && !s.halted.Load() && !s.gauges.loopEnded {
 		r.Ready = int(s.gauges.stored - r.Delivered)
 	}
 	s.gauges.watch.Fill(&r)

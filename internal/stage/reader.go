@@ -225,7 +225,7 @@ func (r *reader[T, R]) cancelled() (chain.Status, error) {
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()
-	if p != nil && (s.Fallible == nil || errors.Is(cause, p)) {
+	if p != nil && errors.Is(cause, p) {
 		panic(p)
 	}
 	return chain.Item, fault.Both(cause, failure)

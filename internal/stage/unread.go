@@ -1,7 +1,9 @@
 package stage
 
 import (
+	"cmp"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/taskctx"
@@ -13,11 +15,25 @@ import (
 // results to keep. Then it leaves the token to a finalizer, which tells when nobody can
 // read them any more.
 type unreadState struct {
-	token     *token
-	abandoned bool
-	watch     *taskctx.Watch // on the caller's context, once the job no longer is
-	droppable bool           // the finalizer may stop the watch
+	token *token
+	fate  *fate          // made with the finalizer
+	watch *taskctx.Watch // on the caller's context, once the job no longer is
 }
+
+// A fate is all that the finalizer refers to. Were it the stage, a task's function that refers
+// to the results would keep both for ever. It wakes nobody, which would be fatal under
+// testing/synctest.
+type fate struct {
+	abandoned atomic.Bool
+	watch     atomic.Pointer[taskctx.Watch] // to stop, for as long as it is watching
+}
+
+func (f *fate) abandon(*token) {
+	f.abandoned.Store(true)
+	f.watch.Swap(nil).Stop()
+}
+
+func (u *unreadState) isAbandoned() bool { return u.fate != nil && u.fate.abandoned.Load() }
 
 // A token refers to nothing, so that no cycle keeps its finalizer from running. The field
 // gives it an allocation of its own.
@@ -52,10 +68,11 @@ func (s *stage[T, R]) pileUp() {
 		return
 	}
 	if s.token != nil && !s.isRead {
-		runtime.SetFinalizer(s.token, func(*token) { s.abandon() })
+		s.fate = new(fate)
+		runtime.SetFinalizer(s.token, s.fate.abandon)
 		s.token = nil
 	}
-	for s.abandoned && s.hasResult() {
+	for s.isAbandoned() && s.hasResult() {
 		r := s.popResult()
 		s.reportDiscard(&r)
 		if r.charged {
@@ -65,30 +82,27 @@ func (s *stage[T, R]) pileUp() {
 	}
 }
 
-// abandon is the finalizer. It wakes nobody, which would be fatal under testing/synctest.
-func (s *stage[T, R]) abandon() {
-	s.mu.Lock()
-	s.abandoned = s.reader == nil
-	watch, droppable := s.watch, s.droppable
-	s.mu.Unlock()
-	if droppable {
-		watch.Stop()
+// watchUnread follows the closing of the job, if a cancellation would still have results to
+// discard. It releases the lock meanwhile.
+func (s *stage[T, R]) watchUnread() {
+	if s.reader != nil || s.isAbandoned() || s.onDiscard == nil || s.results.Len() == 0 || !s.scope.CanEnd() {
+		return
 	}
-}
-
-// watchUnread returns a watch to start, if a cancellation would still have results to discard.
-func (s *stage[T, R]) watchUnread() *taskctx.Watch {
-	if s.reader == nil && !s.abandoned && s.onDiscard != nil && s.results.Len() > 0 && s.scope.CanEnd() {
-		s.watch = s.scope.Watch(s.job.Poll)
-	}
-	return s.watch
-}
-
-// allowDrop is called without the lock.
-func (s *stage[T, R]) allowDrop(droppable bool) {
-	s.lock()
-	defer s.mu.Unlock()
-	s.droppable = droppable
+	f := cmp.Or(s.fate, new(fate))
+	watch := s.scope.Watch(func() {
+		f.watch.Store(nil)
+		s.job.Poll()
+	})
+	s.watch = watch
+	s.outsideLock(func() {
+		if s.scope.CanDrop() {
+			f.watch.Store(watch)
+		}
+		watch.Start()
+		if f.abandoned.Load() { // the finalizer may have come too early to see it
+			f.abandon(nil)
+		}
+	})
 }
 
 // endLoop lets go of what only the loop needed.
@@ -96,5 +110,8 @@ func (s *stage[T, R]) endLoop() {
 	s.endMeter()
 	if watch := s.watch; watch != nil {
 		s.outsideLock(watch.Stop)
+		if s.fate != nil {
+			s.fate.watch.Store(nil)
+		}
 	}
 }
