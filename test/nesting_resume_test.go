@@ -130,7 +130,7 @@ func goOverTheSize(ctx context.Context, p *cp.Pool, release <-chan struct{}) {
 		<-release
 		return nil
 	})
-	slow := func(yield func(int) bool) { time.Sleep(time.Second) }
+	slow := func(func(int) bool) { time.Sleep(time.Second) }
 	for range cp.PMap(p, itself, slow) {
 	}
 }
@@ -172,9 +172,9 @@ func TestNestedLoopTakesTheSlotOfTheTaskThatHasJustFinished(t *testing.T) {
 		for _, opts := range [][]cp.Option{nil, {cp.LimitBy(sameKey, 1)}} {
 			var working gauge
 			p := s.newPool(1)
-			task := func(_ context.Context, i int) (int, error) {
+			task := func(ctx context.Context, i int) (int, error) {
 				working.work()
-				return i, nil
+				return echoTask(ctx, i)
 			}
 			runInTask(t, p, func() {
 				for _, err := range s.start(p, s.items(5), task, opts...).fallible() {
