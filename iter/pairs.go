@@ -49,7 +49,11 @@ func Nest[A, B any](as iter.Seq[A], inner func(A) iter.Seq[B]) iter.Seq2[A, B] {
 	innerOf := func(stop *chain.Stop, a A) chain.Seq[B] {
 		stop.Enter()
 		defer stop.Leave()
-		return chain.From("the sequence that inner returned", inner(a))
+		bs := inner(a)
+		if stop == nil && bs != nil { // with no stop to pass on, its inner form is not worth asking for
+			return chain.Seq[B]{Values: bs}
+		}
+		return chain.From("the sequence that inner returned", bs)
 	}
 	loop := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
 		outer.Run(stop, func(a A, err error) bool {
