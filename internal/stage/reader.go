@@ -126,7 +126,7 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s := r.stage
 	s.lock()
 	defer s.unlock()
-	if s.pace.brief && !s.hasResult() { // results will come sooner than a sleep would pay
+	if s.pace.brief && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
 		s.unlock()
 		runtime.Gosched()
 		s.lock()
