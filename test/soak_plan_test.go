@@ -97,7 +97,7 @@ func drawSoakPlan(d dice) *soakPlan {
 		size := oneOf(d, 1, 2, 2, 3, 4, 8, 8, 16, 64, cp.Unlimited)
 		p.Pools[i] = soakPoolPlan{size, max(size, oneOf(d, 1, 1, 8))}
 	}
-	long := d.oneIn(8)
+	long := d.oneIn(5)
 	for i := range oneOf(d, 1, 1, 2, 3) {
 		p.Jobs = append(p.Jobs, p.drawJob(d, long && (i == 0 || d.oneIn(3))))
 	}
@@ -110,9 +110,8 @@ func (p *soakPlan) drawJob(d dice, long bool) soakJobPlan {
 		j.Form = oneOf(d, soakCallNames...)
 	}
 	if long && !j.submits() {
-		j.Items, j.Rarity = d.spread(10_000, longestJob), d.spread(2000, 200_000)
+		j.Items, j.Rarity = d.spread(longestJob/100, longestJob), d.spread(2000, 200_000)
 	}
-	j.Rarity = max(j.Rarity, j.Items/40)
 	if d.oneIn(5) && j.Form != "Go" {
 		j.Host = d.IntN(p.apart())
 	}
@@ -134,6 +133,11 @@ func (p *soakPlan) drawJob(d dice, long bool) soakJobPlan {
 		}
 		j.Stages = []soakStagePlan{stage}
 	}
+
+	if long && j.isCostly() {
+		j.Items = min(j.Items, d.spread(longestJob/100, longestJob/10))
+	}
+	j.Rarity, j.Take = max(j.Rarity, j.Items/40), d.IntN(j.Items+2)
 
 	// Events tend to come at nearly the same item, so that they race.
 	near := d.IntN(max(j.Items, 1))
@@ -158,7 +162,10 @@ func (p *soakPlan) drawPipeline(d dice, j *soakJobPlan, long bool) {
 	if long {
 		seldom = 16
 	}
-	j.Stages = make([]soakStagePlan, oneOf(d, 1, 1, 1, 2, 2, min(3, 16/seldom), min(4, 48/seldom)))
+	j.Stages = make([]soakStagePlan, oneOf(d, 1, 1, 1, 2, 2, 3, 4))
+	if long && d.oneIn(2) {
+		j.Stages = j.Stages[:1]
+	}
 	j.Plain, j.Doseq, j.Tolerant = d.IntN(len(j.Stages)+1), d.oneIn(4), d.oneIn(3)
 	j.Source = oneOf(d, "loop", "loop", "Range", "Generate")
 	if d.oneIn(seldom) {
@@ -168,7 +175,7 @@ func (p *soakPlan) drawPipeline(d dice, j *soakJobPlan, long bool) {
 		j.Source = "loop"
 	}
 	if !j.Doseq {
-		j.Tail, j.Take = oneOf(d, "", "", "", "", "", "Until", "Take"), d.IntN(j.Items+2)
+		j.Tail = oneOf(d, "", "", "", "", "", "Until", "Take")
 	}
 
 	for k := range j.Stages {
@@ -207,6 +214,14 @@ func (p *soakPlan) drawPipeline(d dice, j *soakJobPlan, long bool) {
 		}
 		j.Stages[k] = s
 	}
+}
+
+// isCostly reports whether the job hands its items from one goroutine to another a few at a time.
+func (j *soakJobPlan) isCostly() bool {
+	small := func(n int) bool { return n != unset && n < 8 }
+	return j.Source == "Merge" || j.Source == "FromChan" || slices.ContainsFunc(j.Stages, func(s soakStagePlan) bool {
+		return s.Lazy || s.Walk || s.Ranked || s.Keys > 0 || s.Glue == "timed Batch" || small(s.Buffer) || small(s.Backlog)
+	})
 }
 
 // unwinds reports whether the event takes effect by the way that its site returns.
