@@ -5,5 +5,8 @@
 // that tests meet rare interleavings. Without the tag it compiles to nothing.
 package jitter
 
+// Slowdown scales the times by which tasks are judged.
+const Slowdown = 1
+
 // Step may yield.
 func Step() {}

@@ -6,15 +6,16 @@ import (
 
 	"github.com/claypoole/claypoole/internal/clock"
 	"github.com/claypoole/claypoole/internal/headroom"
+	"github.com/claypoole/claypoole/internal/jitter"
 )
 
 const (
-	tinyTask   = 300 * time.Nanosecond // less than it costs to share the work between cores
-	tinyBuffer = 7 * time.Microsecond  // the same for a whole buffer of tasks, if that is small
-	smallTask  = 5 * time.Microsecond  // too short to have blocked, so a worker for each core is enough
-	briefTask  = 50 * time.Microsecond // above this, yields would keep Go from polling the network
-	overhead   = time.Microsecond      // for each item, while they flow
-	fastRead   = 4 * time.Microsecond  // for each result, while hand-offs to the reader matter
+	tinyTask   = 300 * time.Nanosecond * jitter.Slowdown // less than it costs to share the work between cores
+	tinyBuffer = 7 * time.Microsecond                    // the same for a whole buffer of tasks, if that is small
+	smallTask  = 5 * time.Microsecond * jitter.Slowdown  // too short to have blocked, so a worker for each core is enough
+	briefTask  = 50 * time.Microsecond                   // above this, yields would keep Go from polling the network
+	overhead   = time.Microsecond * jitter.Slowdown      // for each item, while they flow
+	fastRead   = 4 * time.Microsecond * jitter.Slowdown  // for each result, while hand-offs to the reader matter
 	tick       = 200 * time.Microsecond
 	maxDoubt   = 64
 )
