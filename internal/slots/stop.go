@@ -160,7 +160,7 @@ func (p *Pool) StopAndWait() {
 	p.mu.Lock()
 	w.job = p.drain
 	w.begin()
-	w.untilClosed(false)
+	w.untilClosed()
 	<-done
 }
 
@@ -231,6 +231,9 @@ func (p *Pool) context() *taskctx.Context {
 	})
 	p.mu.Lock()
 	ctx, cause := p.ctx, p.cause
+	for q := p.parent; q != nil && cause == nil; q = q.parent {
+		cause = q.cause // ctx follows that one's, but may not have been told yet
+	}
 	p.mu.Unlock()
 	if cause != nil {
 		ctx.Cancel(cause)

@@ -139,18 +139,18 @@ func (w *waiter) join() {
 	defer func() {
 		if !returned { // a task that ran here has called runtime.Goexit
 			w.job.pool.mu.Lock()
-			w.untilClosed(false)
+			w.untilClosed()
 		}
 	}()
-	w.untilClosed(true)
+	w.untilClosed()
 	returned = true
 }
 
 // untilClosed releases the lock.
-func (w *waiter) untilClosed(mayRun bool) {
+func (w *waiter) untilClosed() {
 	j := w.job
 	for j.isOpen {
-		w.step(mayRun)
+		w.step()
 	}
 	w.places, w.cause = j.places, j.cause
 	j.pool.unlock()
@@ -160,7 +160,7 @@ func (w *waiter) untilClosed(mayRun bool) {
 }
 
 // step identifies the waiter, runs a task or sleeps. It may release the lock meanwhile.
-func (w *waiter) step(mayRun bool) {
+func (w *waiter) step() {
 	j, t := w.job, w.job.pool.tree
 	own := w.agent.host().taskIn(t)
 	if own != nil {
@@ -169,7 +169,7 @@ func (w *waiter) step(mayRun bool) {
 	}
 	t.dispatch()
 	switch {
-	case mayRun && (w.inline || own != nil) && !j.grants.Empty():
+	case (w.inline || own != nil) && !j.grants.Empty():
 		j.runHere(w.agent.markOrNil())
 	case !w.identified:
 		t.unlock()

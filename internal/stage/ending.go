@@ -16,7 +16,7 @@ import (
 // is wanted.
 type ending[R any] struct {
 	cutoff    int64
-	cause     error     // of the latest cut
+	cause     error     // of the first cut
 	failure   result[R] // until the reader takes it
 	haltCause error
 	panicked  error // the first panic, wherever it was
@@ -81,7 +81,7 @@ func (s *stage[T, R]) halt(cause error) {
 func (s *stage[T, R]) cut(cutoff int64, cause error) {
 	s.raiseAlert()
 	s.stopSource = s.stopSource || s.cutoff == noCutoff
-	s.cutoff, s.cause, s.untidy = cutoff, cause, true
+	s.cutoff, s.cause, s.untidy = cutoff, cmp.Or(s.cause, cause), true
 
 	kept := s.waiting.Len()
 	for kept > 0 && s.waiting.At(kept-1).index >= cutoff {
@@ -106,9 +106,10 @@ func (s *stage[T, R]) cut(cutoff int64, cause error) {
 	}
 	if cutoff == 0 {
 		s.fences = fences{}
-		for _, seat := range s.seats.all {
+		for i, seat := range s.seats.all {
 			if seat.ctx != nil {
 				s.toCancel = append(s.toCancel, cancellation{seat.ctx, cause})
+				s.seats.all[i].ctx = nil // or a later cut could overtake this one, with another cause
 			}
 		}
 	}

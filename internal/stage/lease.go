@@ -36,7 +36,7 @@ type lease[T, R any] struct {
 }
 
 func (s *stage[T, R]) canLease() bool {
-	return s.pace.tiny && s.waiting.Len() > 1 && (s.lease == nil || !s.lease.held) && s.cutoff == noCutoff &&
+	return s.pace.tiny && s.waiting.Len() > 1 && (s.lease == nil || !s.lease.held) &&
 		(s.Form == Effects || s.isRead && s.awaits != aResult) && len(s.fences.queue) == 0 &&
 		(s.gate == nil || !s.gate.ranked && s.gate.parked == 0 && len(s.gate.passed) == 0)
 }

@@ -73,7 +73,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 func (s *stage[T, R]) limit() meter.Limit {
 	slotsFull := s.startable() > 0 || s.serving >= s.Pool.Size()
 	switch {
-	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && (s.reader == nil || s.Form == Effects):
+	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && s.reader == nil:
 		return meter.Over
 	case s.driver == pulling && slotsFull:
 		return meter.Tasks

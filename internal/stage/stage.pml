@@ -601,9 +601,9 @@ inline runTask() {
 #define leaseIsFree (!held)
 #endif
 #ifdef LEASE_WHILE_AWAITED
-#define canLease (tiny && waiting > 1 && leaseIsFree && cutoff == noCutoff)
+#define canLease (tiny && waiting > 1 && leaseIsFree)
 #else
-#define canLease (tiny && waiting > 1 && leaseIsFree && cutoff == noCutoff && awaits != aResult)
+#define canLease (tiny && waiting > 1 && leaseIsFree && awaits != aResult)
 #endif
 
 /* moveOn is the lease's swap. It leaves inputs at 0 if the lease has been revoked. */

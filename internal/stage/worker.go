@@ -210,7 +210,7 @@ type seats struct {
 }
 
 type seat struct {
-	ctx      *taskctx.Context // nil unless a task is running
+	ctx      *taskctx.Context // nil unless a task is running, and has not been cut
 	nextFree int
 }
 
