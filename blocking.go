@@ -19,7 +19,11 @@ import (
 // Tasks that have passed a rate limiter may then wait for a slot and start together, so for
 // a strict rate, wait without Blocking.
 //
-// Anywhere but on a task's own goroutine, or within another Blocking, it only calls wait.
+// A nested task that runs in the slot of a waiting task gives the slot back to that one. It
+// then serves the work that either of them began or waits for, and no other.
+//
+// Anywhere but on a task's own goroutine, and within another Blocking or [OnError], it only
+// calls wait.
 func Blocking(ctx context.Context, wait func() error) error {
 	fault.NotNil("ctx (the context)", ctx == nil)
 	fault.NotNil("the function wait", wait == nil)

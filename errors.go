@@ -28,6 +28,10 @@ type ItemError struct {
 	Err   error // what its task returned
 }
 
+func init() {
+	fault.IsItemError = func(err error) bool { return errors.As(err, new(*ItemError)) }
+}
+
 func (e *ItemError) Error() string { return fmt.Sprintf("item %d: %v", e.Index, e.Err) }
 
 // Unwrap returns Err.

@@ -43,8 +43,8 @@ func ContinueOnError() Option {
 // the work goes on. Otherwise what f returns is the task's error.
 //
 // Errors of the source, panics, and the errors of tasks that a stop has cancelled do not
-// go to f. It runs as a part of the task, which keeps its key meanwhile. A task that waits
-// for its turn at f does so as in [Blocking].
+// go to f. It runs as a part of the task, which keeps its key and its slot meanwhile, even
+// in [Blocking]. So a slow f holds the stage back.
 func OnError[T any](f func(item T, err *ItemError) error) Option {
 	fault.NotNil("OnError: the function", f == nil)
 	onError := func(item T, index int, err error) error { return f(item, &ItemError{Index: index, Err: err}) }

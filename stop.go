@@ -19,7 +19,8 @@ func (p *Pool) Stop() <-chan struct{} { return p.core().Stop() }
 func (p *Pool) StopAndWait() { p.core().StopAndWait() }
 
 // Shutdown stops the pool and waits until its work is done or ctx ends. If ctx ends
-// first, it aborts the pool and returns ctx.Err() at once.
+// first, it aborts the pool and returns ctx.Err() at once. A task of a parent pool lends its
+// slot meanwhile.
 //
 // An abort skips the waiting tasks and cancels the context of the running ones.
 // Stages, groups and skipped futures report an error that matches [ErrPoolStopped].

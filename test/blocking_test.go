@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // firstAndRest returns a body that calls first in the task that starts first, and rest in the others.
@@ -301,5 +302,44 @@ func TestSleepIsFiveTimesAsFastAsHoldingTheSlot(t *testing.T) {
 			_, err := form(t.Context(), cp.NewPool(size), n, task)
 			return err
 		})
+	})
+}
+
+// nestTwice calls inner in a task that runs on the slot of another, on a pool of 1. If that
+// hangs, the error is that of a deadline.
+func nestTwice(inner func(context.Context, *cp.Pool) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	p := cp.NewPool(1)
+	return cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error {
+		return cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error { return inner(ctx, p) })
+	})
+}
+
+func TestBlockingLetsANestedTaskWaitForWorkThatItBegan(t *testing.T) {
+	succeed := func(context.Context) error { return nil }
+	eachCase(t, map[string]func(context.Context, *cp.Pool) error{
+		"Done": func(ctx context.Context, p *cp.Pool) error {
+			task, err := p.Submit(ctx, succeed)
+			if err != nil {
+				return err
+			}
+			return cp.Blocking(ctx, func() error {
+				<-task.Done()
+				return nil
+			})
+		},
+		"Wait": func(ctx context.Context, p *cp.Pool) error {
+			g := p.NewGroup(ctx)
+			g.Go(succeed)
+			return cp.Blocking(ctx, g.Wait)
+		},
+		"PDoseqErr": func(ctx context.Context, p *cp.Pool) error {
+			return cp.Blocking(ctx, func() error {
+				return cp.PDoseqErr(ctx, p, cpiter.Range(3), func(context.Context, int) error { return nil })
+			})
+		},
+	}, func(t *testing.T, inner func(context.Context, *cp.Pool) error) {
+		assert.NoError(t, nestTwice(inner))
 	})
 }

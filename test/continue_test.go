@@ -3,14 +3,19 @@
 package claypoole_test
 
 import (
+	"context"
 	"errors"
+	"iter"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 func TestContinueOnErrorReportsTheItemAndGoesOn(t *testing.T) {
@@ -160,5 +165,44 @@ func TestContinueOnErrorKeepsTheOrderOfALongStreamWhileAnItemIsParked(t *testing
 			r := s.run(2, src, onItem(parks, sleepOffSlot(time.Hour), echoTask), cp.ContinueOnError(), cp.WithBuffer(32))
 			assert.Equal(t, want, r.turns)
 		}
+	})
+}
+
+func TestCancellationIsNotTakenForABadItemThatGlueHolds(t *testing.T) {
+	type ints = iter.Seq2[int, error]
+	type holder struct {
+		glue  func(ints) ints
+		after int // results, by when the glue holds an error
+	}
+	eachCase(t, map[string]holder{
+		"Merge": {func(seq ints) ints {
+			return cpiter.MergeErr([]ints{seq, cpiter.Until(context.Background(), cpiter.Count())})
+		}, 60},
+		"Batch": {func(seq ints) ints { return cpiter.FlattenErr(cpiter.BatchErr(seq, 100, 0)) }, 1},
+	}, func(t *testing.T, h holder) {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		p := cp.NewPool(1)
+		parsed := cp.PMapErr(ctx, p, func(_ context.Context, i int) (int, error) {
+			if i >= 20 {
+				return 0, errors.New("bad item")
+			}
+			return i, nil
+		}, cpiter.Count(), cp.ContinueOnError())
+		saved := cp.PMapErr(ctx, p, func(_ context.Context, i int) (int, error) { return i, nil },
+			h.glue(parsed), cp.ContinueOnError())
+
+		var last error
+		seen := 0
+		for _, last = range saved {
+			synctest.Wait()
+			seen++
+			if seen == h.after {
+				cancel()
+			}
+		}
+		require.ErrorIs(t, last, context.Canceled)
+		var bad *cp.ItemError
+		assert.NotErrorAs(t, last, &bad)
 	})
 }

@@ -4,7 +4,9 @@ package claypoole_test
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -295,5 +297,21 @@ func TestOnErrorMaySleep(t *testing.T) {
 		assert.NoError(t, form(ctx, cp.NewPool(4), cp.OnError(func(int, *cp.ItemError) error {
 			return cp.Sleep(ctx, time.Second)
 		})))
+	})
+}
+
+func TestOnErrorThatIsSlowKeepsTheBuffersBound(t *testing.T) {
+	runInBubble(t, "PDoseqErr", func(t *testing.T) {
+		var ran atomic.Int64
+		errDown := errors.New("the server is down")
+		err := cp.PDoseqErr(context.Background(), cp.NewPool(2), cpiter.Count(), func(context.Context, int) error {
+			ran.Add(1)
+			return errDown
+		}, cp.OnError(func(_ int, err *cp.ItemError) error {
+			time.Sleep(time.Second)
+			return err
+		}))
+		require.ErrorIs(t, err, errDown)
+		assert.LessOrEqual(t, ran.Load(), int64(4))
 	})
 }

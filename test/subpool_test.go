@@ -201,3 +201,17 @@ func TestSubpoolWithAContextOfItsOwnShowsItsParentsAbortAtOnce(t *testing.T) {
 		assert.ErrorIs(t, context.Cause(sub.Context()), errCause)
 	})
 }
+
+func TestShutdownLendsItsCallersSlotToTheSubpool(t *testing.T) {
+	runInBubble(t, "pool of 1", func(t *testing.T) {
+		p, ran := cp.NewPool(1), false
+		assert.NoError(t, cp.PRangeErr(context.Background(), p, 1, func(ctx context.Context, _ int) error {
+			sub := p.NewSubpool(1)
+			assert.NoError(t, sub.Go(func() { ran = true }))
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return sub.Shutdown(ctx)
+		}))
+		assert.True(t, ran)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/mark"
@@ -152,10 +153,11 @@ func (s *Stop) Blame(failure error) {
 }
 
 // Hold is for glue that has an error, and may block before it can pass it on. The error is
-// blamed if the stop fires before release is called.
+// blamed if the stop fires before release is called. One bad item's is not, since a reader
+// would take the cancellation for that item, and nor is one that may only echo the stop.
 func (s *Stop) Hold(err error) (release func()) {
-	if s == nil || s.Fired() {
-		return func() {} // after the stop it may be only an echo
+	if s == nil || s.Fired() || fault.IsItemError(err) {
+		return func() {}
 	}
 	l := s.Listen(func() { s.Blame(err) })
 	return func() {

@@ -10,6 +10,9 @@ var (
 	ErrQueueFull   = errors.New("claypoole: queue is full")
 )
 
+// IsItemError reports whether err is the root package's *ItemError. That package sets it.
+var IsItemError func(err error) bool
+
 // Both returns an error that matches the cause of a cancellation, and the failure
 // that it would otherwise hide. The failure may be nil.
 func Both(cause, failure error) error {

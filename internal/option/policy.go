@@ -30,26 +30,15 @@ func (p *Policy[T]) GoesOn() bool { return p.wrap != nil }
 // returned err. It returns nil if the item has been dealt with.
 func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) error {
 	if p.onError != nil {
-		p.takeTurn(ctx)
+		p.turn <- struct{}{}
 		defer func() { <-p.turn }()
 		if ctx.Err() == nil {
-			err = p.onError(item, index, err)
+			// Tasks wait for their turn in their slots, so one that was given up might never come back.
+			slots.WithoutBlocking(func() { err = p.onError(item, index, err) })
 		}
 	}
 	if err == nil || p.wrap == nil {
 		return err
 	}
 	return p.wrap(index, err)
-}
-
-// takeTurn waits without a slot. The call before it may be in Blocking, and need one.
-func (p *Policy[T]) takeTurn(ctx context.Context) {
-	select {
-	case p.turn <- struct{}{}:
-	default:
-		_ = slots.Blocking(ctx, func() error {
-			p.turn <- struct{}{}
-			return nil
-		})
-	}
 }

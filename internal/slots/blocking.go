@@ -5,14 +5,23 @@ import "context"
 // Blocking calls wait without the calling task's slot, and then gets one again.
 func Blocking(ctx context.Context, wait func() error) error {
 	a := Identify()
-	if a == nil || a.task == nil || !a.task.slot.park() {
+	if a == nil || a.task == nil || a.task.pinned || !a.task.slot.park() {
 		return wait()
 	}
 	defer a.task.slot.unpark(ctx)
 	return wait()
 }
 
-// park gives the slot up, unless it has been.
+// WithoutBlocking calls f, within which the calling task keeps its slot in Blocking.
+func WithoutBlocking(f func()) {
+	if a := Identify(); a != nil && a.task != nil {
+		a.task.pinned = true
+		defer func() { a.task.pinned = false }()
+	}
+	f()
+}
+
+// park gives the slot up, unless it has been. A borrowed one goes back to its lender.
 func (s *Slot) park() bool {
 	j, t := s.job, s.job.pool.tree
 	t.mu.Lock()
@@ -23,6 +32,9 @@ func (s *Slot) park() bool {
 	s.parked = true
 	s.nest.passDebt()
 	s.vacate()
+	for _, c := range s.nest.claims.Values() {
+		s.nest.passClaim(c.job)
+	}
 	if j.stream != nil {
 		t.later(func() { j.stream.Parked(1) })
 	}

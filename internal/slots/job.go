@@ -159,7 +159,7 @@ func (j *Job) releaseWaiters() {
 	}
 }
 
-// sleep releases the lock until the job has closed.
+// sleep releases the lock until the job has closed. A group may be open again by then.
 func (j *Job) sleep() {
 	if t := j.pool.tree; j.closing == nil {
 		j.closing, t.spareCond = t.spareCond, nil

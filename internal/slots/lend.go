@@ -28,6 +28,8 @@ type lender struct {
 	claims            list.List[claim]
 	appeals           list.List[claim]
 	outward           bool  // it has had a claim outside its own pool
+	pinned            bool  // see WithoutBlocking; the task's own
+	passing           bool  // it is in passClaim
 	owes              *Slot // the borrower that was still running when it went on over the size
 	owesTo            *Pool
 	searched, visited uint64 // see tree.searches
@@ -65,6 +67,22 @@ func (l *lender) claim(j *Job) {
 		c.appeal()
 	}
 	j.appealStalledBelow()
+	if l.slot.parked {
+		l.passClaim(j)
+	}
+}
+
+// passClaim gives a claim on j to the tasks that may lend to l's own job. In Blocking l has
+// nothing to lend, and the slot that it gave up may be one of theirs.
+func (l *lender) passClaim(j *Job) {
+	if l.passing { // tasks may have claims on each other's jobs
+		return
+	}
+	l.passing = true
+	for _, c := range l.slot.job.claims.Values() {
+		c.lender.claim(j)
+	}
+	l.passing = false
 }
 
 func (c *claim) drop() {

@@ -166,8 +166,17 @@ func (p *Pool) StopAndWait() {
 
 // Shutdown is Stop and a wait, cut short by an abort if ctx ends.
 func (p *Pool) Shutdown(ctx context.Context) error {
+	done := p.Stop()
+	if by := Identify(); !by.worksIn(p) {
+		w := &Wait{untilClosed: p.drain, drains: true}
+		w.Begin(by, p.drain, nil)
+		defer w.End()
+		w.Arm()
+		w.Lend()
+		defer w.Resume()
+	}
 	select {
-	case <-p.Stop():
+	case <-done:
 		return nil
 	case <-ctx.Done():
 	}

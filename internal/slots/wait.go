@@ -155,6 +155,7 @@ func (w *waiter) untilClosed() {
 	w.places, w.cause = j.places, j.cause
 	j.pool.unlock()
 	if w.wait != nil {
+		w.wait.Resume()
 		w.wait.End()
 	}
 }
@@ -195,6 +196,10 @@ func (w *waiter) begin() {
 	}
 	t.unlock()
 	w.wait.Begin(w.agent, j, nil)
+	if !t.serial { // a task of another tree lends to the work that it began there
+		w.wait.Arm()
+		w.wait.Lend()
+	}
 	t.mu.Lock()
 }
 

@@ -12,7 +12,7 @@
 // stage then fires the chain.Stop of its source. If that is another stage, its reader hears
 // of it and halts that stage in turn.
 //
-// One lock guards a stage, and nothing else. A role changes the state and calls unlock
+// Each stage has a lock of its own. A role changes the state and calls unlock
 // (stage.go), which looks at the state and wakes whoever can now go on. Methods are called
 // under that lock unless they say otherwise.
 //

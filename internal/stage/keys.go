@@ -37,7 +37,7 @@ func LimitBy[T any, K comparable](key func(T) K, limit int) KeysMaker[T] {
 	return func() keys[T] { return &laneMap[T, K]{key: key, limit: limit, busy: map[K]*lane[T]{}} }
 }
 
-// A laneMap reuses lanes, so it has as many as there have been busy keys at one time.
+// A laneMap reuses lanes, so it has as many as there have been busy and resting keys at one time.
 type laneMap[T any, K comparable] struct {
 	key   func(T) K
 	limit int

@@ -1,0 +1,62 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
+)
+
+func TestNestedTasksThatEndOverTheSizeDoNotAddUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, other := cp.NewPool(1), cp.NewPool(1)
+		var left gauge // the tasks that others have left behind in their slots
+		runInTask(t, p, func() {
+			cp.PRange(p, 20, func(int) {
+				started := make(chan struct{})
+				mustSubmit(t, p, func(context.Context) error {
+					left.enter()
+					defer left.leave()
+					close(started)
+					time.Sleep(time.Second)
+					return nil
+				})
+				cp.PDoseq(other, cpiter.Range(1), func(int) { <-started })
+			})
+		})
+		p.StopAndWait()
+		assert.Equal(t, 1, left.peak())
+	})
+}
+
+func TestNestServesWorkThatItBeganWhileItWaitsOnAnotherPool(t *testing.T) {
+	type wait = func(context.Context, func(context.Context) error) error
+	eachCase(t, map[string]wait{
+		"PDoseqErr": func(ctx context.Context, f func(context.Context) error) error {
+			return cp.PDoseqErr(ctx, cp.NewPool(1), cpiter.Range(1), func(ctx context.Context, _ int) error { return f(ctx) })
+		},
+		"Group": func(ctx context.Context, f func(context.Context) error) error {
+			g := cp.NewPool(1).NewGroup(ctx)
+			g.Go(f)
+			return g.Wait()
+		},
+	}, func(t *testing.T, onAnotherPool wait) {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		p := cp.NewPool(1)
+		assert.NoError(t, cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error {
+			results := cp.PMapErr(ctx, p, func(_ context.Context, i int) (int, error) { return i, nil }, cpiter.Range(3))
+			return onAnotherPool(ctx, func(context.Context) error {
+				_, err := cpiter.Collect(results)
+				return err
+			})
+		}))
+	})
+}
