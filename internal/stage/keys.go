@@ -4,7 +4,7 @@ import "github.com/claypoole/claypoole/internal/fifo"
 
 // maxResting bounds the idle keys that are remembered while tasks are tiny, when to remove a key
 // from the map and add it again would cost more than its task.
-const maxResting = 2048
+const maxResting = 1024
 
 // A lane holds the unfinished items of one key. They pass the gate in the order of the source.
 type lane[T any] struct {
