@@ -60,3 +60,35 @@ func TestNestServesWorkThatItBeganWhileItWaitsOnAnotherPool(t *testing.T) {
 		}))
 	})
 }
+
+func TestRecursionThroughBlockingGoesDeep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, deepest := cp.NewPool(1), 0
+		var descend func(context.Context) error
+		descend = func(ctx context.Context) error {
+			deepest++
+			if deepest == 300 {
+				return nil
+			}
+			return cp.Blocking(ctx, mustSubmit(t, p, descend).Wait)
+		}
+		runInTask(t, p, func() { assert.NoError(t, mustSubmit(t, p, descend).Wait()) })
+		assert.Equal(t, 300, deepest)
+	})
+}
+
+func TestWaitServesTheWorkOfATaskThatIsAlreadyInBlocking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		first := mustSubmit(t, p, func(ctx context.Context) error {
+			return cp.Blocking(ctx, func() error {
+				time.Sleep(time.Second)
+				return mustSubmit(t, p, succeedingJob).Wait()
+			})
+		})
+		assert.NoError(t, inTask(p, func() error {
+			time.Sleep(time.Minute)
+			return first.Wait()
+		}))
+	})
+}

@@ -33,7 +33,7 @@ func (s *Slot) park() bool {
 	s.nest.passDebt()
 	s.vacate()
 	for _, c := range s.nest.claims.Values() {
-		s.nest.passClaim(c.job)
+		s.nest.passClaim(t.nextSearch(), c.job)
 	}
 	if j.stream != nil {
 		t.later(func() { j.stream.Parked(1) })
@@ -69,4 +69,39 @@ func (s *Slot) unpark(ctx context.Context) {
 	if j.stream != nil {
 		j.stream.Parked(-1)
 	}
+}
+
+// passClaim gives a claim on j to the nearest tasks that may lend to l's own job. In Blocking l
+// has nothing to lend, and the slot that it gave up may be one of theirs.
+func (l *lender) passClaim(search uint64, j *Job) {
+	if l.passed == search {
+		return
+	}
+	l.passed = search
+	for c := l.slot.job.claims.Front(); c != nil; c = c.jobLink.Next() {
+		if c.lender.slot.parked {
+			c.lender.passClaim(search, j)
+		} else {
+			c.lender.claimOnce(j)
+		}
+	}
+}
+
+// inheritClaims is passClaim for a lender that comes to j after its tasks have entered Blocking.
+func (l *lender) inheritClaims(j *Job) {
+	for task := j.nests.Front(); task != nil; task = task.nestLink.Next() {
+		for c := task.claims.Front(); c != nil && task.slot.parked; c = c.lenderLink.Next() {
+			l.claimOnce(c.job)
+		}
+	}
+}
+
+// claimOnce is claim, with a full search for a claim that l has already.
+func (l *lender) claimOnce(j *Job) {
+	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {
+		if c.lender == l {
+			return
+		}
+	}
+	l.claim(j)
 }

@@ -21,18 +21,17 @@ import (
 //   - A lender in debt lends nothing.
 type lender struct {
 	Agent
-	slot              *Slot // nil once the task has ended
-	wait              *Wait // set while it waits
-	borrowers         []*Slot
-	atRoot            [1]*Slot
-	claims            list.List[claim]
-	appeals           list.List[claim]
-	outward           bool  // it has had a claim outside its own pool
-	pinned            bool  // see WithoutBlocking; the task's own
-	passing           bool  // it is in passClaim
-	owes              *Slot // the borrower that was still running when it went on over the size
-	owesTo            *Pool
-	searched, visited uint64 // see tree.searches
+	slot                      *Slot // nil once the task has ended
+	wait                      *Wait // set while it waits
+	borrowers                 []*Slot
+	atRoot                    [1]*Slot
+	claims                    list.List[claim]
+	appeals                   list.List[claim]
+	outward                   bool  // it has had a claim outside its own pool
+	pinned                    bool  // see WithoutBlocking; the task's own
+	owes                      *Slot // the borrower that was still running when it went on over the size
+	owesTo                    *Pool
+	searched, visited, passed uint64 // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
 	debtLink list.Link[lender]
@@ -68,21 +67,10 @@ func (l *lender) claim(j *Job) {
 	}
 	j.appealStalledBelow()
 	if l.slot.parked {
-		l.passClaim(j)
+		l.passClaim(j.pool.nextSearch(), j)
+	} else {
+		l.inheritClaims(j)
 	}
-}
-
-// passClaim gives a claim on j to the tasks that may lend to l's own job. In Blocking l has
-// nothing to lend, and the slot that it gave up may be one of theirs.
-func (l *lender) passClaim(j *Job) {
-	if l.passing { // tasks may have claims on each other's jobs
-		return
-	}
-	l.passing = true
-	for _, c := range l.slot.job.claims.Values() {
-		c.lender.claim(j)
-	}
-	l.passing = false
 }
 
 func (c *claim) drop() {

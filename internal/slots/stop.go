@@ -167,7 +167,7 @@ func (p *Pool) StopAndWait() {
 // Shutdown is Stop and a wait, cut short by an abort if ctx ends.
 func (p *Pool) Shutdown(ctx context.Context) error {
 	done := p.Stop()
-	if by := Identify(); !by.worksIn(p) {
+	if by := Identify(); by != nil && !by.worksIn(p) && ctx.Err() == nil && !isClosed(done) {
 		w := &Wait{untilClosed: p.drain, drains: true}
 		w.Begin(by, p.drain, nil)
 		defer w.End()
@@ -188,6 +188,15 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	}
 	p.abort(cause)
 	return err
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 func abortError(cause error) error { return fmt.Errorf("%w: %w", fault.ErrPoolStopped, cause) }

@@ -194,9 +194,10 @@ func (w *waiter) begin() {
 		w.wait.job = j // step makes the claim, without another turn of the lock
 		return
 	}
+	lends := j.isOpen && !t.serial
 	t.unlock()
 	w.wait.Begin(w.agent, j, nil)
-	if !t.serial { // a task of another tree lends to the work that it began there
+	if lends { // a task of another tree lends to the work that it began there
 		w.wait.Arm()
 		w.wait.Lend()
 	}
