@@ -92,3 +92,16 @@ func TestWaitServesTheWorkOfATaskThatIsAlreadyInBlocking(t *testing.T) {
 		}))
 	})
 }
+
+func TestWaitServesWorkThatWasBegunInBlockingWhileTheWaiterSlept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		sleeper := func(ctx context.Context) error { return cp.Sleep(ctx, 2*time.Minute) }
+		assert.NoError(t, inTask(p, func() error {
+			g := p.NewGroup(t.Context())
+			g.Go(func(ctx context.Context) error { return cp.Blocking(ctx, mustSubmit(t, p, sleeper).Wait) })
+			assert.NoError(t, cp.Sleep(t.Context(), time.Minute))
+			return g.Wait()
+		}))
+	})
+}

@@ -65,6 +65,9 @@ func (s *Slot) unpark(ctx context.Context) {
 		j.relist()
 		t.disturb()
 	}
+	for _, c := range s.nest.claims.Values() {
+		s.nest.inheritClaims(c.job) // passClaim has stepped over this task meanwhile
+	}
 	t.unlock()
 	if j.stream != nil {
 		j.stream.Parked(-1)

@@ -194,10 +194,12 @@ func (w *waiter) begin() {
 		w.wait.job = j // step makes the claim, without another turn of the lock
 		return
 	}
-	lends := j.isOpen && !t.serial
+	if !j.isOpen {
+		return // with the lock held, so that a group cannot open again
+	}
 	t.unlock()
 	w.wait.Begin(w.agent, j, nil)
-	if lends { // a task of another tree lends to the work that it began there
+	if !t.serial { // a task of another tree lends to the work that it began there
 		w.wait.Arm()
 		w.wait.Lend()
 	}
