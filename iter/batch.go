@@ -7,6 +7,7 @@ import (
 	cp "github.com/claypoole/claypoole"
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // Batch gives the items of seq in new slices of size items, size ≥ 1, and the rest
@@ -100,7 +101,7 @@ type batcher[T any] struct {
 func (b *batcher[T]) runTimed(items chain.Cursor[T]) {
 	chain.Use(items, func() {
 		for wanted := true; wanted; {
-			if chain.Received(b.expired) {
+			if wake.Received(b.expired) {
 				wanted = b.flush()
 			} else if v, status, err := items.Next(b.expired); status == chain.Item {
 				wanted = b.add(v, err)

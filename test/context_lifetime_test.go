@@ -3,9 +3,12 @@
 package claypoole_test
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -150,4 +153,23 @@ func TestContextOfAResultInASliceSurvivesAFailure(t *testing.T) {
 		require.Equal(t, []int{0, 1, 0}, results)
 		assert.False(t, isClosed(shelf.of(1).Done()))
 	})
+}
+
+func TestContextUnderAValueOfAnotherTasksIsCollectedInABubble(t *testing.T) {
+	type key struct{}
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(2)
+		assert.NoError(t, submitAndWait(t.Context(), p, func(outer context.Context) error {
+			err := submitAndWait(context.WithValue(outer, key{}, 0), p, watchingJob)
+			for range 3 {
+				runtime.GC()
+			}
+			return cmp.Or(err, outer.Err())
+		}))
+	})
+}
+
+func watchingJob(ctx context.Context) error {
+	_ = ctx.Done()
+	return nil
 }

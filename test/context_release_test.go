@@ -175,11 +175,14 @@ func TestContextsOfManyTasksLeaveTheHeapFlat(t *testing.T) {
 			}
 			return err
 		},
+		"one PRangeErr": func(ctx context.Context, p *cp.Pool, task work[int]) error {
+			return cp.PRangeErr(ctx, p, n, func(ctx context.Context, i int) error { return task.on(i)(ctx) })
+		},
 		"one lazy stage on Serial": func(ctx context.Context, _ *cp.Pool, task work[int]) error {
 			return callForms["lazy.PMapErr(Seq)"](ctx, cp.Serial(), n, task)
 		},
 	}
-	for _, name := range []string{"PMapErr(Seq)", "lazy.UPMapErr(Seq)", "PDoseqErr(Seq)", "PRangeErr"} {
+	for _, name := range []string{"PMapErr(Seq)", "lazy.UPMapErr(Seq)", "PDoseqErr(Seq)"} {
 		shapes["one "+name] = func(ctx context.Context, p *cp.Pool, task work[int]) error {
 			return callForms[name](ctx, p, n, task)
 		}
@@ -198,16 +201,37 @@ func TestContextsOfManyTasksLeaveTheHeapFlat(t *testing.T) {
 		collectGarbage()
 		// A context that is kept costs over 200 bytes. The caller's table of its
 		// children does not shrink, and needs some room.
-		limit := heapInUse() + 2<<20 + int64(n)
+		before := heapInUse()
+		limit := before + 2<<20 + int64(n)
 		var ran atomic.Int64
+		var heap journal[int64] // with its garbage
 		require.NoError(t, run(ctx, cp.NewPool(2), func(ctx context.Context, i int) (int, error) {
-			if ran.Add(1) == int64(n) && !onceCollected(func() bool { return heapInUse() < limit }) {
+			count := ran.Add(1)
+			if count%int64(n/100) == 0 {
+				heap.add(heapInUse())
+			}
+			if count == int64(n) && !onceCollected(func() bool { return heapInUse() < limit }) {
 				t.Errorf("in the last task, the heap is %d bytes over its limit", heapInUse()-limit)
 			}
 			return watchingTask(ctx, i)
 		}))
 		assert.GreaterOrEqual(t, ran.Load(), int64(n))
+		t.Logf("%s: the heap reached %d MB", t.Name(), slices.Max(heap.all())/1e6)
+		assert.Less(t, slices.Max(heap.all()), 8*before+32<<20, "links that wait for the collector must not raise its goal")
 	})
+}
+
+func TestContextsOfALongStreamShareTheirLinksToTheCaller(t *testing.T) {
+	const n = 5000
+	for _, name := range []string{"PMapErr(Seq)", "lazy.UPMapErr(Seq)", "PDoseqErr(Seq)", "PRangeErr"} {
+		caller := newWatchedContext()
+		var kept journal[context.Context]
+		require.NoError(t, callForms[name](caller, cp.NewPool(2), n, func(ctx context.Context, i int) (int, error) {
+			kept.add(ctx)
+			return watchingTask(ctx, i)
+		}))
+		assert.Less(t, int(caller.registered.Load()), len(kept.all())/10, name)
+	}
 }
 
 func TestContextIsCollectedThoughAValueOfItsParentRefersToIt(t *testing.T) {

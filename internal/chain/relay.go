@@ -9,6 +9,7 @@ import (
 	"github.com/claypoole/claypoole/internal/fifo"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // Cursor begins a loop over s that is pulled from. Unless prompt is set, the cursor may be
@@ -24,7 +25,7 @@ func (s Seq[T]) Cursor(stop *Stop, prompt bool, wait Wait, skip func(T)) Cursor[
 // its own, since iter.Pull is fatal to a source that locks its thread. An item that was
 // pulled and not taken goes to skip, which may be nil.
 func Relay[T any](seqs []Seq[T], stop *Stop, wait Wait, skip func(T)) Cursor[T] {
-	r := &relay[T]{outer: stop, onSkip: skip, bell: NewBell(), skipping: make(chan struct{}, 1)}
+	r := &relay[T]{outer: stop, onSkip: skip, bell: wake.NewBell(), skipping: make(chan struct{}, 1)}
 	by, scope := slots.Identify(), new(taskctx.Scope)
 	r.agent.InitSource(nil, by)
 	r.wait.Begin(by, nil, &r.agent)
@@ -32,7 +33,7 @@ func Relay[T any](seqs []Seq[T], stop *Stop, wait Wait, skip func(T)) Cursor[T] 
 		scope, r.pool = stop.scope, stop.pool
 	}
 	for _, s := range seqs {
-		f := &feeder[T]{relay: r, seq: s, turn: NewBell()}
+		f := &feeder[T]{relay: r, seq: s, turn: wake.NewBell()}
 		f.patience.Init(wait, f)
 		f.stop.Init(scope, r.pool, &f.patience)
 		f.listener = f.stop.Follow(stop)
@@ -62,7 +63,7 @@ type relay[T any] struct {
 	started bool
 	last    *feeder[T]
 	wait    slots.Wait
-	bell    Bell
+	bell    wake.Bell
 
 	mu     sync.Mutex
 	queue  fifo.Queue[handoff[T]]
@@ -205,7 +206,7 @@ type feeder[T any] struct {
 	stop     Stop
 	patience Patience
 	listener *Listener
-	turn     Bell
+	turn     wake.Bell
 	gone     bool // guarded by the relay's lock
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/taskctx"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // life is how far a pool has come in stopping. It is running, then stopping, and then
@@ -167,7 +168,7 @@ func (p *Pool) StopAndWait() {
 // Shutdown is Stop and a wait, cut short by an abort if ctx ends.
 func (p *Pool) Shutdown(ctx context.Context) error {
 	done := p.Stop()
-	if by := Identify(); by != nil && !by.worksIn(p) && ctx.Err() == nil && !isClosed(done) {
+	if by := Identify(); by != nil && !by.worksIn(p) && ctx.Err() == nil && !wake.Received(done) {
 		w := &Wait{untilClosed: p.drain, drains: true}
 		w.Begin(by, p.drain, nil)
 		defer w.End()
@@ -188,15 +189,6 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	}
 	p.abort(cause)
 	return err
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }
 
 func abortError(cause error) error { return fmt.Errorf("%w: %w", fault.ErrPoolStopped, cause) }

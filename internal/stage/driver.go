@@ -1,6 +1,9 @@
 package stage
 
-import "github.com/claypoole/claypoole/internal/chain"
+import (
+	"github.com/claypoole/claypoole/internal/chain"
+	"github.com/claypoole/claypoole/internal/wake"
+)
 
 // The driver goes between pulling and asleep, until it is gone.
 type driverState uint8
@@ -189,7 +192,7 @@ func (s *stage[T, R]) awaitRoom() bool {
 // sleep releases the lock, and returns when the driver may be able to go on.
 func (s *stage[T, R]) sleep() {
 	if s.bell == nil {
-		s.bell = chain.NewBell()
+		s.bell = wake.NewBell()
 	}
 	s.driver = asleep
 	s.unlock()

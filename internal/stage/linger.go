@@ -3,9 +3,9 @@ package stage
 import (
 	"sync/atomic"
 
-	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // A lingerer is the one worker of tiny tasks, while it keeps its slot and waits for the
@@ -16,7 +16,7 @@ import (
 // looks at asleep. So one of them sees the other.
 type lingerer struct {
 	asleep atomic.Bool
-	bell   chain.Bell // made before asleep is first set
+	bell   wake.Bell // made before asleep is first set
 }
 
 func (l *lingerer) wake() {
@@ -34,7 +34,7 @@ func (s *stage[T, R]) mayLinger() bool {
 func (s *stage[T, R]) linger(slot *slots.Slot) bool {
 	l := &s.lingerer
 	if l.bell == nil {
-		l.bell = chain.NewBell()
+		l.bell = wake.NewBell()
 	}
 	l.asleep.Store(true)
 	jitter.Step()

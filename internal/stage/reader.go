@@ -9,6 +9,7 @@ import (
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // A readerState is what the reader is asleep for.
@@ -29,7 +30,7 @@ type reader[T, R any] struct {
 	stop     *chain.Stop // of the loop, which halts the stage
 	listener *chain.Listener
 	wait     slots.Wait
-	bell     chain.Bell
+	bell     wake.Bell
 	source   *chain.Stop // of the source that the loop is in, if any
 	excuse   *excuse
 
@@ -46,7 +47,7 @@ type reader[T, R any] struct {
 
 // read begins the loop of the goroutine at here.
 func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
-	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, mortal: stop != nil || s.scope.CanEnd(), bell: chain.NewBell()}
+	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, mortal: stop != nil || s.scope.CanEnd(), bell: wake.NewBell()}
 	s.lock()
 	if s.reader != nil {
 		s.mu.Unlock()
@@ -139,7 +140,7 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 			end, s.failure = s.failure, end
 			return end, chain.End
 		}
-		if chain.Received(interrupt) || !r.sleep(aResult, interrupt) {
+		if wake.Received(interrupt) || !r.sleep(aResult, interrupt) {
 			return end, chain.Interrupted
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/claypoole/claypoole/internal/jitter"
 	"github.com/claypoole/claypoole/internal/slots"
 	"github.com/claypoole/claypoole/internal/taskctx"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // A stage is one run of a plan.
@@ -57,7 +58,7 @@ type stage[T, R any] struct {
 	firstResult int64
 
 	driver     driverState
-	bell       chain.Bell // the driver's
+	bell       wake.Bell // the driver's
 	reader     *reader[T, R]
 	awaits     readerState
 	readerAway bool // asleep, or woken and not back at the lock

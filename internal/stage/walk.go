@@ -7,11 +7,12 @@ import (
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fifo"
 	"github.com/claypoole/claypoole/internal/option"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // Walk makes c a map of f over its source and all that the tasks add.
 func Walk[T, R any](c *Call[T, R], f func(context.Context, T, func(T)) (R, error)) {
-	w := &walk[T]{seeds: c.Source, serial: c.Pool.Serial(), bell: chain.NewBell()}
+	w := &walk[T]{seeds: c.Source, serial: c.Pool.Serial(), bell: wake.NewBell()}
 	add := w.add
 	c.Fallible = func(ctx context.Context, v T) (R, error) {
 		defer w.taskReturned()
@@ -29,8 +30,8 @@ func Walk[T, R any](c *Call[T, R], f func(context.Context, T, func(T)) (R, error
 type walk[T any] struct {
 	seeds      chain.Seq[T]
 	serial     bool
-	seedsEnded func()     // may be nil
-	bell       chain.Bell // rung when an item is added, or none is open
+	seedsEnded func()    // may be nil
+	bell       wake.Bell // rung when an item is added, or none is open
 
 	mu    sync.Mutex
 	added fifo.Queue[T]

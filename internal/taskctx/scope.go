@@ -4,8 +4,8 @@
 // cancelling would kill what a task returned, such as a response body. A Context here
 // follows its parent for as long as it is reachable, and success never cancels it.
 //
-// It costs two words until somebody needs to be told of its end. Only then does it get
-// a node, which is linked to the parent, and which does not refer back to the Context.
+// It costs two words until somebody needs to be told of its end. Only then is it linked to
+// the parent, by parts that do not refer back to the Context (node.go, standard.go, link.go).
 // So the garbage collector can find the Context unreachable, and the link is dropped.
 package taskctx
 
@@ -13,6 +13,8 @@ import (
 	"cmp"
 	"context"
 	"sync"
+
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // maxDepth bounds a run of contexts that are linked to each other directly. Beyond it
@@ -26,7 +28,12 @@ type Scope struct {
 	done <-chan struct{} // the root's
 	base context.Context // the nearest that is not ours, and so has all the values
 	up   *node           // the parent, if it is linked directly
+
+	shared *sharedTether // set in the copy that a slab's contexts have
 }
+
+// bare returns a copy of s that keeps no context reachable.
+func (s *Scope) bare() Scope { return Scope{root: s.root, done: s.done, base: s.base, up: s.up} }
 
 // Init makes s the scope of parent.
 func (s *Scope) Init(parent context.Context) {
@@ -37,7 +44,7 @@ func (s *Scope) Init(parent context.Context) {
 	case c.scope.up != nil && c.scope.up.depth >= maxDepth:
 		*s = Scope{root: parent, done: parent.Done(), base: c.scope.base}
 	default:
-		*s = *c.scope
+		*s = c.scope.bare()
 		s.up = c.handle().node
 	}
 }
@@ -63,16 +70,14 @@ func (s *Scope) Cause() error {
 // end returns a context that has ended as the caller's has, or nil.
 func (s *Scope) end() context.Context {
 	for n := s.up; n != nil; n = n.scope.up {
-		if end := n.end.Load(); end != nil {
-			return *end
+		if end := n.end(); end != nil {
+			return end
 		}
 	}
-	select {
-	case <-s.done:
+	if wake.Received(s.done) {
 		return s.root
-	default:
-		return nil
 	}
+	return nil
 }
 
 // Cause is context.Cause, but never nil for a context that has ended, as that is for a
