@@ -271,6 +271,30 @@ func TestBacklogByDefaultStopsGrowingAtAbout64MiB(t *testing.T) {
 	}
 }
 
+func TestBacklogByDefaultShrinksForHugeResults(t *testing.T) {
+	const size, buffer = 40 << 20, 8
+	for _, name := range []string{"PMap", "UPMapErr(Seq)"} {
+		runInBubble(t, name, func(t *testing.T) {
+			defer runtime.GC()
+			var made atomic.Int32
+			src := cpiter.Map(cpiter.Count(), func(int) []byte { return nil })
+			results := bulkyVariant(name).call(stageArgs[[]byte]{t.Context(), cp.NewPool(4), plainStream(src),
+				func(context.Context, []byte) ([]byte, error) {
+					time.Sleep(time.Second)
+					made.Add(1)
+					return make([]byte, size), nil
+				}, nil})
+			for _, err := range results.fallible() {
+				assert.NoError(t, err)
+				time.Sleep(time.Hour)
+				break
+			}
+			assert.GreaterOrEqual(t, int(made.Load()), buffer+1)
+			assert.LessOrEqual(t, int(made.Load()), buffer+buffer/2+1)
+		})
+	}
+}
+
 func TestBacklogHoldsForAStageThatGlueHasNotPulledFromYet(t *testing.T) {
 	eachVariant(t, isEager|hasSource|hasNoError, func(t *testing.T, s *trial) {
 		results := s.start(s.newPool(2), s.items(1000), secondTask).plain()

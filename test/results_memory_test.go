@@ -37,6 +37,7 @@ func TestResultsThatAreLargeStayUnderAGigabyte(t *testing.T) {
 	}, func(t *testing.T, delay delays) {
 		for _, name := range []string{"PMap", "UPMap", "PMapErr(Seq)", "lazy.PMap"} {
 			var held gauge // in bytes
+			var heaps journal[int64]
 			task := func(_ context.Context, item []byte) ([]byte, error) {
 				if item[0] == 0 {
 					time.Sleep(delay.first)
@@ -46,18 +47,18 @@ func TestResultsThatAreLargeStayUnderAGigabyte(t *testing.T) {
 				}
 				size := (20 + int(item[0])*7%31) * 1e6
 				held.add(size)
+				defer func() { heaps.add(heapInUse()) }()
 				return bytes.Repeat(item, size), nil
 			}
 			src := plainStream(cpiter.Map(cpiter.Range(n), func(i int) []byte { return []byte{byte(i)} }))
-			var heap int64
 			for result, err := range bulkyVariant(name).call(stageArgs[[]byte]{context.Background(), cp.NewPool(4), src, task, nil}).fallible() {
 				require.NoError(t, err)
 				time.Sleep(delay.writer)
-				heap = max(heap, heapInUse())
 				held.add(-len(result))
 			}
+			heap := slices.Max(heaps.all())
 			t.Logf("%s: %d MB of results at most, in a heap of %d MB with its garbage", name, held.peak()/1e6, heap/1e6)
-			assert.Less(t, held.peak(), int(limit), name)
+			assert.Less(t, heap, int64(limit), name)
 			runtime.GC()
 		}
 	})

@@ -1,7 +1,8 @@
 // Package headroom bounds the memory of items that pile up.
 //
 // It never looks at an item, which other goroutines may be writing to. All that the
-// process has allocated while the items were made is a bound on their size.
+// process has allocated while the items were made is a bound on their size, and so is
+// the heap's size.
 package headroom
 
 import (
@@ -9,7 +10,10 @@ import (
 	"runtime/metrics"
 )
 
-const limit = 64 << 20
+const (
+	pileLimit = 64 << 20
+	hugeLimit = 320 << 20 // the collector lets the heap grow to twice as much
+)
 
 // Buffer returns the default buffer of a stage on a pool of this size.
 func Buffer(size int, perSlot int64) int64 {
@@ -26,10 +30,17 @@ func Count(n int) int64 { return min(int64(n), 1<<56) }
 // Most returns how many items may pile up beyond a buffer, however small they are.
 func Most(buffer int64) int64 { return max(256, 8*buffer) }
 
+// Fit returns how many items of this size may pile up behind a slow one.
+func Fit(size int64) int64 { return pileLimit / size }
+
+// Least returns the backlog that a stage has whatever its reader does. That is the buffer's size,
+// unless twice as many items of this size would be too much.
+func Least(buffer, size int64) int64 { return min(max(0, hugeLimit/size-buffer), buffer) }
+
 // A Gauge estimates the size of an item. Its zero value is ready, and its owner guards it.
 type Gauge struct {
 	older, newer reading
-	sample       [1]metrics.Sample // would be allocated for each reading otherwise
+	samples      [2]metrics.Sample // would be allocated for each reading otherwise
 }
 
 type reading struct {
@@ -37,22 +48,22 @@ type reading struct {
 	bytes uint64
 }
 
-// Fit returns how many items fit in the limit, given how many have been made so far
-// and how many of those are still held. The first call only takes a baseline. A call
-// costs about half a microsecond.
-func (g *Gauge) Fit(made, held int64) int64 {
-	g.sample[0].Name = "/gc/heap/allocs:bytes"
-	metrics.Read(g.sample[:])
-	now := reading{made, g.sample[0].Value.Uint64()}
+// Size returns a bound on the size of an item, given how many have been made so far and how
+// many of those are still held. The first call only takes a baseline. A call costs about half
+// a microsecond.
+func (g *Gauge) Size(made, held int64) int64 {
+	g.samples[0].Name, g.samples[1].Name = "/gc/heap/allocs:bytes", "/memory/classes/heap/objects:bytes"
+	metrics.Read(g.samples[:])
+	now, heap := reading{made, g.samples[0].Value.Uint64()}, g.samples[1].Value.Uint64()
 	if g.newer.bytes == 0 {
 		g.older, g.newer = now, now
 	}
 	// The older reading spans the held items, and the newer shows a sudden growth.
-	size := max(1, now.perItemSince(g.older), now.perItemSince(g.newer))
+	size := max(now.perItemSince(g.older), now.perItemSince(g.newer))
 	if made-g.newer.items >= held {
 		g.older, g.newer = g.newer, now
 	}
-	return int64(limit / size)
+	return int64(max(1, min(size, heap/uint64(max(1, held)))))
 }
 
 func (r reading) perItemSince(before reading) uint64 {

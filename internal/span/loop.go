@@ -159,7 +159,7 @@ func (l *loop) Parked(change int) {
 	held := l.parked >= headroom.Most(buffer)
 	if change > 0 && !held && l.parked >= buffer {
 		l.made++
-		held = l.parked >= l.memory.Fit(l.made, l.parked)
+		held = l.parked >= headroom.Fit(l.memory.Size(l.made, l.parked))
 	}
 	l.held.Store(held || l.cause != nil)
 }

@@ -8,16 +8,13 @@ import (
 // A window holds what bounds the driver's read-ahead.
 //
 // The default backlog starts at the buffer's size. It grows by what a fast reader has earned
-// (pace.go), and for as long as the reader has nothing to read and the items are small.
+// (pace.go), and for as long as the reader has nothing to read and the items are small. It
+// shrinks if they are huge (weight.go).
 type window struct {
 	buffer int64
 	isRead bool
 	seen   int64 // the reader's progress, when it was last needed
-
-	memory  *headroom.Gauge // made for the first look
-	weighed bool
-	cleared int64 // items before this one may be pulled without a look at the memory
-	fit     int64 // if above 0, no more than this many may pile up
+	weight
 }
 
 // A hold is why the driver may not pull.
@@ -47,7 +44,7 @@ func (s *stage[T, R]) bufferSize() int64 {
 func (s *stage[T, R]) Resized() {
 	s.lock()
 	defer s.unlock()
-	s.buffer, s.pace.earned = s.bufferSize(), 0
+	s.buffer, s.pace.earned, s.shed = s.bufferSize(), 0, 0
 	s.distrustCredit()
 }
 
@@ -84,7 +81,7 @@ func (s *stage[T, R]) backlog() int64 {
 	if s.givenBacklog != byDefault {
 		return s.givenBacklog
 	}
-	return s.buffer + s.pace.earned
+	return s.buffer - s.shed + s.pace.earned
 }
 
 // room returns a number of pulls for which holdup is sure to return free, if none is parked.
@@ -99,7 +96,7 @@ func (s *stage[T, R]) room() int64 {
 	return min(places, s.buffer+s.backlog()-undelivered)
 }
 
-// isUnderWay reports whether the stream is past its start, where it takes its first look at the memory.
+// isUnderWay reports whether the stream is past its start.
 func (s *stage[T, R]) isUnderWay() bool { return s.pulled > min(s.buffer+s.buffer/2, 1024) }
 
 func holdIf(held bool, why hold) hold {
@@ -127,16 +124,6 @@ func (s *stage[T, R]) defaultHoldup() hold {
 	return s.memoryHoldup(s.pulled-s.seen, byReader)
 }
 
-func (s *stage[T, R]) memoryHoldup(piled int64, why hold) hold {
-	switch {
-	case s.pulled < s.cleared:
-		return free
-	case s.fit > 0 && piled >= s.fit:
-		return why
-	}
-	return unsure
-}
-
 // driverMayGo is asked while the driver is asleep. It keeps starved up to date.
 func (s *stage[T, R]) driverMayGo() bool {
 	if !s.lazy && s.priority == nil && s.cutoff == noCutoff && s.startable() > s.pace.lowWater(s.buffer) {
@@ -156,9 +143,8 @@ func (s *stage[T, R]) driverMayGo() bool {
 
 // findRoom reports whether the driver may pull. It may release the lock meanwhile.
 func (s *stage[T, R]) findRoom() bool {
-	if !s.weighed && !s.lazy && s.Form != Effects && s.isUnderWay() {
-		s.weighed = true
-		s.weigh() // a baseline, so that large results are known before the backlog first grows
+	if s.isWeighingDue() {
+		s.weighResults()
 	}
 	for {
 		switch s.holdup() {
@@ -166,11 +152,7 @@ func (s *stage[T, R]) findRoom() bool {
 			s.fit = 0
 			return true
 		case unsure:
-			if fit, piled := s.weigh(); piled < fit {
-				s.cleared = s.pulled + max(1, s.buffer/4)
-			} else {
-				s.fit = max(1, fit)
-			}
+			s.weighPile()
 		case byReader:
 			s.keepPace()
 			return false
@@ -178,18 +160,4 @@ func (s *stage[T, R]) findRoom() bool {
 			return false
 		}
 	}
-}
-
-// weigh returns how many items may pile up, and how many have. It releases the lock meanwhile.
-func (s *stage[T, R]) weigh() (fit, piled int64) {
-	pulled, piled := s.pulled, s.parked
-	if s.isRead && s.Form != Effects {
-		piled = pulled - s.progress.Load()
-	}
-	if s.memory == nil {
-		s.memory = new(headroom.Gauge)
-	}
-	s.unlock()
-	defer s.lock()
-	return s.memory.Fit(pulled, piled), piled
 }

@@ -52,7 +52,7 @@ func (in *intake[T]) offer(v T) bool {
 // stream never pays for an intake.
 func (s *stage[T, R]) openIntake() {
 	in := &s.intake
-	if s.gate != nil || s.budget != nil || s.parked > 0 || s.cutoff != noCutoff || !s.isUnderWay() {
+	if s.gate != nil || s.budget != nil || s.parked > 0 || s.cutoff != noCutoff || !s.isUnderWay() || s.isWeighingDue() {
 		return
 	}
 	in.free = s.waiting.Lend()
