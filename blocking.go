@@ -19,8 +19,8 @@ import (
 // Tasks that have passed a rate limiter may then wait for a slot and start together, so for
 // a strict rate, wait without Blocking.
 //
-// A nested task that runs in the slot of a waiting task gives the slot back to that one. It
-// then serves the work that either of them began or waits for, and no other.
+// A task that waits for one in Blocking gives its slot back too, once its own work needs none.
+// It goes on as soon as its result is ready, if need be over the pool's size.
 //
 // Anywhere but on a task's own goroutine, and within another Blocking or [OnError], it only
 // calls wait.

@@ -343,3 +343,127 @@ func TestBlockingLetsANestedTaskWaitForWorkThatItBegan(t *testing.T) {
 		assert.NoError(t, nestTwice(inner))
 	})
 }
+
+func TestBlockingLetsANestedTaskWaitForAnyWorkOfItsPool(t *testing.T) {
+	eachPair(t, shapedNestingWays(), poolKinds, func(t *testing.T, way shapedWay, newPool poolMaker) {
+		p := newPool(1)
+		assert.NoError(t, way(p, 2, func(context.Context) {
+			assert.NoError(t, way(p, 2, func(ctx context.Context) {
+				ran := make(chan struct{})
+				assert.NoError(t, p.Go(func() { close(ran) }))
+				assert.NoError(t, cp.Blocking(ctx, func() error {
+					<-ran
+					return nil
+				}))
+			}))
+		}))
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingLetsANestedTaskWaitInACycleOfPools(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.NoError(t, nestTwice(func(ctx context.Context, p *cp.Pool) error {
+			return cp.Blocking(ctx, func() error {
+				return submitAndWait(ctx, cp.NewPool(1), func(ctx context.Context) error { return submitAndWait(ctx, p, succeedingJob) })
+			})
+		}))
+	})
+}
+
+func TestBlockingInNestedWorkKeepsTheLimit(t *testing.T) {
+	eachPair(t, shapedNestingWays(), poolKinds, func(t *testing.T, way shapedWay, newPool poolMaker) {
+		var running gauge
+		p := newPool(2)
+		assert.NoError(t, way(p, 5, func(ctx context.Context) {
+			running.work()
+			assert.NoError(t, cp.PRangeErr(ctx, p, 3, func(ctx context.Context, _ int) error {
+				defer running.work()
+				return cp.Sleep(ctx, 1500*time.Microsecond)
+			}))
+			running.work()
+		}))
+		assert.Equal(t, 2, running.peak())
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
+func TestBlockingInNestedWorkLeavesTheWaiterItsPlaceInASubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var inSubpool gauge
+		p := cp.NewPool(1)
+		assert.NoError(t, cp.PRangeErr(t.Context(), p.NewSubpool(1), 3, func(ctx context.Context, _ int) error {
+			inSubpool.enter()
+			defer inSubpool.leave()
+			return submitAndWait(ctx, p, func(ctx context.Context) error { return cp.Sleep(ctx, time.Second) })
+		}))
+		assert.Equal(t, 1, inSubpool.peak())
+	})
+}
+
+func TestBlockingInNestedWorkResumesOnTheSlotOfWhoeverWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		outer := mustSubmit(t, p, func(ctx context.Context) error {
+			return submitAndWait(ctx, p, func(ctx context.Context) error { return cp.Sleep(ctx, time.Hour) })
+		})
+		synctest.Wait()
+		assert.NoError(t, inTask(p, outer.Wait))
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingInNestedWorkGoesOnDuringAPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.NoError(t, nestTwice(func(ctx context.Context, p *cp.Pool) error {
+			defer p.Pause()()
+			return cp.PRangeErr(ctx, p, 3, func(ctx context.Context, _ int) error { return cp.Sleep(ctx, time.Second) })
+		}))
+	})
+}
+
+func TestTaskThatLeftBlockingWithoutASlotLendsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		runInTask(t, p, func() {
+			require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			assert.Error(t, cp.Sleep(ctx, time.Hour))
+			cp.PRange(p, 1, func(int) { assert.Equal(t, time.Minute, time.Since(began)) })
+		})
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestWaitForATaskInBlockingLeavesItsSlotToTheWorkThatThisNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, ran := cp.NewPool(1), make(chan struct{})
+		blocked := mustSubmit(t, p, func(ctx context.Context) error {
+			return cp.Blocking(ctx, func() error {
+				<-ran
+				return nil
+			})
+		})
+		first := mustSubmit(t, p, func(context.Context) error { return blocked.Wait() })
+		second := mustSubmit(t, p, func(context.Context) error { return first.Wait() })
+		require.NoError(t, p.Go(func() { close(ran) }))
+		assert.NoError(t, second.Wait())
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingInNestedWorkLeavesTheSlotToTheWaitersOwnWorkFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started journal[string]
+		p := cp.NewPool(1)
+		runInTask(t, p, func() {
+			require.NoError(t, p.Go(func() { started.add("other") }))
+			assert.NoError(t, cp.PRangeErr(t.Context(), p, 2, func(ctx context.Context, _ int) error {
+				started.add("own")
+				return cp.Sleep(ctx, time.Second)
+			}))
+		})
+		assert.Equal(t, []string{"own", "own", "other"}, started.all())
+	})
+}

@@ -93,6 +93,35 @@ var scaleShapes = map[string]scaleShape{
 	"nested futures": nestedContexts("Submit"),
 	"nested groups":  nestedContexts("Group"),
 	"nested slices":  nestedContexts("PRangeErr"),
+	"futures nested in Blocking": func(n int) (depth int) {
+		p := cp.NewPool(1)
+		var descend func(context.Context) error
+		descend = func(ctx context.Context) error {
+			if depth++; depth == n {
+				return nil
+			}
+			return cp.Blocking(ctx, func() error { return submitAndWait(context.Background(), p, descend) })
+		}
+		_ = inTask(p, func() error { return submitAndWait(context.Background(), p, descend) })
+		return depth
+	},
+	"waiters for a task in Blocking": func(n int) int {
+		p, all := cp.NewPool(n), make(chan struct{})
+		task, _ := p.Submit(context.Background(), func(ctx context.Context) error {
+			return cp.Blocking(ctx, func() error {
+				<-all
+				return submitAndWait(ctx, p, succeedingJob)
+			})
+		})
+		release := sync.OnceFunc(func() { close(all) })
+		var arrived atomic.Int64
+		return waitingTogether(p, n, func(arrive, _ func()) bool {
+			if arrive(); arrived.Add(1) == int64(n) {
+				release()
+			}
+			return task.Wait() == nil
+		})
+	},
 	"nested subpools": func(n int) (depth int) {
 		var descend func(p *cp.Pool)
 		descend = func(p *cp.Pool) {

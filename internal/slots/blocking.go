@@ -21,7 +21,7 @@ func WithoutBlocking(f func()) {
 	f()
 }
 
-// park gives the slot up, unless it has been. A borrowed one goes back to its lender.
+// park gives the slot up, unless it has been.
 func (s *Slot) park() bool {
 	j, t := s.job, s.job.pool.tree
 	t.mu.Lock()
@@ -30,10 +30,8 @@ func (s *Slot) park() bool {
 		return false
 	}
 	s.parked = true
-	s.nest.passDebt()
-	s.vacate()
-	for _, c := range s.nest.claims.Values() {
-		s.nest.passClaim(t.nextSearch(), c.job)
+	for p := j.pool; p != nil; p = p.parent {
+		s.nest.surrender(p)
 	}
 	if j.stream != nil {
 		t.later(func() { j.stream.Parked(1) })
@@ -61,50 +59,11 @@ func (s *Slot) unpark(ctx context.Context) {
 	if s.parked {
 		s.parked = false
 		j.resumers.Remove(&s.jobLink)
-		s.occupy(nil)
+		s.nest.goOn()
 		j.relist()
-		t.disturb()
-	}
-	for _, c := range s.nest.claims.Values() {
-		s.nest.inheritClaims(c.job) // passClaim has stepped over this task meanwhile
 	}
 	t.unlock()
 	if j.stream != nil {
 		j.stream.Parked(-1)
 	}
-}
-
-// passClaim gives a claim on j to the nearest tasks that may lend to l's own job. In Blocking l
-// has nothing to lend, and the slot that it gave up may be one of theirs.
-func (l *lender) passClaim(search uint64, j *Job) {
-	if l.passed == search {
-		return
-	}
-	l.passed = search
-	for c := l.slot.job.claims.Front(); c != nil; c = c.jobLink.Next() {
-		if c.lender.slot.parked {
-			c.lender.passClaim(search, j)
-		} else {
-			c.lender.claimOnce(j)
-		}
-	}
-}
-
-// inheritClaims is passClaim for a lender that comes to j after its tasks have entered Blocking.
-func (l *lender) inheritClaims(j *Job) {
-	for task := j.nests.Front(); task != nil; task = task.nestLink.Next() {
-		for c := task.claims.Front(); c != nil && task.slot.parked; c = c.lenderLink.Next() {
-			l.claimOnce(c.job)
-		}
-	}
-}
-
-// claimOnce is claim, with a full search for a claim that l has already.
-func (l *lender) claimOnce(j *Job) {
-	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {
-		if c.lender == l {
-			return
-		}
-	}
-	l.claim(j)
 }

@@ -58,6 +58,7 @@ type Job struct {
 	resumers list.List[Slot]
 	blocked  list.List[submitter]
 	active   int // tasks that have taken a slot, and not ended
+	lacking  int // of those, the ones that have surrendered a part of it
 	places   int // counts the calls of request, and the refused calls of a group's Go
 	cause    error
 

@@ -12,7 +12,8 @@ import (
 //
 // A slot has a part in each pool from the task's up to the root. A borrower takes the
 // parts that it has in common with the lender. For a subpool that the lender is not in, it
-// needs room or a supplier (stall.go).
+// needs room or a supplier (stall.go). So it does for a part that the lender has surrendered
+// (surrender.go).
 //
 // Invariants, under the tree's lock:
 //   - borrowers[d] is s exactly if s.lenders[d] is this lender, and only while it waits.
@@ -21,17 +22,20 @@ import (
 //   - A lender in debt lends nothing.
 type lender struct {
 	Agent
-	slot                      *Slot // nil once the task has ended
-	wait                      *Wait // set while it waits
-	borrowers                 []*Slot
-	atRoot                    [1]*Slot
-	claims                    list.List[claim]
-	appeals                   list.List[claim]
-	outward                   bool  // it has had a claim outside its own pool
-	pinned                    bool  // see WithoutBlocking; the task's own
-	owes                      *Slot // the borrower that was still running when it went on over the size
-	owesTo                    *Pool
-	searched, visited, passed uint64 // see tree.searches
+	slot              *Slot // nil once the task has ended
+	wait              *Wait // set while it waits
+	borrowers         []*Slot
+	atRoot            [1]*Slot
+	lacking           []bool // by depth, or nil
+	overdrawn         bool   // it took a part that it lacked from a full pool
+	claims            list.List[claim]
+	appeals           list.List[claim]
+	heldUp            list.List[claim]
+	outward           bool  // it has had a claim outside its own pool
+	pinned            bool  // see WithoutBlocking; the task's own
+	owes              *Slot // the borrower that was still running when it went on over the size
+	owesTo            *Pool
+	searched, visited uint64 // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
 	debtLink list.Link[lender]
@@ -44,6 +48,7 @@ type claim struct {
 	job        *Job
 	jobLink    list.Link[claim]
 	lenderLink list.Link[claim]
+	heldLink   list.Link[claim]
 	stalledOn  *Pool
 	queueLink  list.Link[claim] // among that pool's stalled claims, or else the lender's appeals
 }
@@ -65,17 +70,16 @@ func (l *lender) claim(j *Job) {
 	if j.wantsSlot() {
 		c.appeal()
 	}
-	j.appealStalledBelow()
-	if l.slot.parked {
-		l.passClaim(j.pool.nextSearch(), j)
-	} else {
-		l.inheritClaims(j)
+	if j.lacking > 0 {
+		c.holdUp()
 	}
+	j.appealStalledBelow()
 }
 
 func (c *claim) drop() {
 	c.job.claims.Remove(&c.jobLink)
 	c.lender.claims.Remove(&c.lenderLink)
+	c.lender.heldUp.Remove(&c.heldLink)
 	c.unqueue()
 }
 
@@ -109,12 +113,17 @@ func (c *claim) appeal() {
 }
 
 func (l *lender) canLend(depth int) bool {
-	return l.wait != nil && l.borrowers[depth] == nil && l.owes == nil
+	return l.isFree(depth) && !l.lacks(depth)
 }
+
+// isFree reports whether the task could lend a part, if it had it.
+func (l *lender) isFree(depth int) bool { return l.isIdle() && l.borrowers[depth] == nil }
+
+func (l *lender) isIdle() bool { return (l.wait != nil || l.slot.parked) && l.owes == nil }
 
 // notify follows a change after which l may have something to lend. It has dispatch call lend.
 func (l *lender) notify() {
-	if l.wait != nil && l.owes == nil && !l.link.Listed() {
+	if l.isIdle() && !l.link.Listed() {
 		l.pool.lenders.Push(&l.link, l)
 	}
 }
@@ -130,12 +139,13 @@ func (l *lender) lend() {
 			return l.mayUnstall()
 		})
 	}
+	l.surrenderIdle()
 }
 
 // serveAppeals serves the jobs in turn, until the slot is in use. Nested work has no other slot
 // to count on, so neither priorities nor a pause hold it back here.
 func (l *lender) serveAppeals() {
-	for l.canLend(0) && !l.appeals.Empty() {
+	for l.isFree(0) && !l.appeals.Empty() {
 		c := l.appeals.Front()
 		c.unqueue()
 		if full := l.lendTo(c.job); full != nil {
@@ -162,6 +172,9 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 		if own == p && l.canLend(p.depth) {
 			lenders[p.depth] = l
 		} else if p.full() {
+			if p.parent == nil {
+				return p // whoever could supply this part has surrendered it
+			}
 			if lenders[p.depth] = l.supplier(p.nextSearch(), p); lenders[p.depth] == nil {
 				return p
 			}
@@ -171,14 +184,20 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	return nil
 }
 
-// goOn lets the task go on at once. The pools are charged for what it has lent, so the next
+// goOn lets the task go on at once. The pools are charged for what it has lent or lacks, so the next
 // task to end gives its slot back, as after a Resize.
 func (l *lender) goOn() {
 	l.wait = nil
+	if l.slot.parked {
+		return
+	}
 	charged := false
 	for p := l.pool; p != nil; p = p.parent {
 		s := l.borrowers[p.depth]
 		switch {
+		case l.lacks(p.depth):
+			p.used++
+			charged, l.overdrawn = true, l.overdrawn || p.overfull()
 		case s == nil:
 		case s.link.Listed(): // no goroutine has taken it yet
 			s.revoke()
@@ -190,6 +209,7 @@ func (l *lender) goOn() {
 			}
 		}
 	}
+	l.regain()
 	if charged {
 		l.pool.relist()
 		l.pool.disturb()

@@ -38,6 +38,7 @@ func (j *Job) grant(lenders []*lender) {
 	s := j.resumers.Pop()
 	if s != nil {
 		s.parked = false
+		s.nest.regain()
 		close(s.resumed)
 	} else {
 		s = p.newSlot(j)
@@ -113,17 +114,21 @@ func (s *Slot) occupy(lenders []*lender) {
 // vacate gives each part of the slot back to where it came from.
 func (s *Slot) vacate() {
 	for p := s.job.pool; p != nil; p = p.parent {
-		if l := s.lenderOf(p); l != nil {
-			l.borrowers[p.depth] = nil
-			l.notify()
-		} else {
-			p.used--
-			p.gainedRoom()
-		}
+		s.release(p)
 	}
 	s.lenders = nil
 	s.job.pool.relist()
 	s.debtor.clearDebt()
+}
+
+func (s *Slot) release(p *Pool) {
+	if l := s.lenderOf(p); l != nil {
+		l.borrowers[p.depth], s.lenders[p.depth] = nil, nil
+		l.notify()
+	} else {
+		p.used--
+		p.gainedRoom()
+	}
 }
 
 // serve runs the job on the slot, on the calling goroutine. It is called without the lock.

@@ -1,9 +1,9 @@
 package slots
 
-// A claim stalls when its job is in a full subpool of which the lender has no part. It is
-// tried again when that subpool has room, or when it may have gained a supplier: a task in the
-// subpool that waits for the lender's job, directly or through other tasks. Without suppliers,
-// nesting from a subpool to its parent and back would hang.
+// A claim stalls when its job is in a full pool of which the lender has no part: a subpool that
+// the lender is not in, or a pool whose part it has surrendered. It is tried again when that pool has room, or
+// when it may have gained a supplier: a task in the pool that waits for the lender's job, directly
+// or through other tasks. Without suppliers, nesting from a subpool to its parent and back would hang.
 
 func (c *claim) stall(full *Pool) {
 	c.unqueue()

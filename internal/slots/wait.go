@@ -86,11 +86,11 @@ func (w *Wait) Lend() {
 
 // beginWait lends first to the job that the task waits for.
 func (l *lender) beginWait(w *Wait) {
-	if l.slot.parked {
-		return
-	}
 	l.wait = w
-	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canLend(0) {
+	if l.overdrawn {
+		l.repay()
+	}
+	if w.job != nil && w.job.pool.tree == l.pool.tree && l.isFree(0) {
 		l.lendTo(w.job)
 	}
 	l.notify()
