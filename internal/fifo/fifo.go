@@ -112,6 +112,5 @@ func (q *Queue[T]) resize(size int) {
 	ring := make([]T, size)
 	n := copy(ring[:q.len], q.ring[q.head:])
 	copy(ring[n:q.len], q.ring)
-	clear(q.ring) // it may be a part of a Long
 	q.ring, q.head = ring, 0
 }

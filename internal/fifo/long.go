@@ -2,19 +2,17 @@ package fifo
 
 const chunk = 256
 
-// A Long is a queue that may hold millions of values, of which only the first few are looked
-// at. The others wait in chunks, so it never copies them to grow.
+// A Long is a queue that mostly holds one value, but may grow to millions. Its later values
+// wait in chunks, so growing never copies them. It is empty at its zero value.
 type Long[T any] struct {
-	front Queue[T]
-	back  *Queue[[]T]
-	len   int
-	first [1]T // spares a queue of one value an allocation
+	len  int
+	only T // until there have been two
+	many *chunked[T]
 }
 
-// Reset empties the queue. It must be called before the first use.
-func (q *Long[T]) Reset() {
-	*q = Long[T]{}
-	q.front.ring = q.first[:]
+type chunked[T any] struct {
+	front Queue[T]
+	back  Queue[[]T]
 }
 
 // Len returns the number of values.
@@ -23,36 +21,58 @@ func (q *Long[T]) Len() int { return q.len }
 // Push appends v.
 func (q *Long[T]) Push(v T) {
 	q.len++
-	if q.len == q.front.len+1 && q.len <= chunk {
-		q.front.Push(v)
+	if q.many == nil {
+		if q.len == 1 {
+			q.only = v
+			return
+		}
+		q.many = new(chunked[T])
+		q.many.push(q.takeOnly())
+	}
+	q.many.push(v)
+}
+
+func (q *Long[T]) takeOnly() (v T) {
+	v, q.only = q.only, v
+	return v
+}
+
+func (c *chunked[T]) push(v T) {
+	if c.back.len == 0 && c.front.len < chunk {
+		c.front.Push(v)
 		return
 	}
-	if q.back == nil {
-		q.back = new(Queue[[]T])
+	if c.back.len == 0 || len(*c.back.At(c.back.len - 1)) == chunk {
+		c.back.Push(make([]T, 0, chunk))
 	}
-	if q.back.len == 0 || len(*q.back.At(q.back.len - 1)) == chunk {
-		q.back.Push(make([]T, 0, chunk))
-	}
-	last := q.back.At(q.back.len - 1)
+	last := c.back.At(c.back.len - 1)
 	*last = append(*last, v)
 }
 
-// At is Queue.At.
+// At returns the value that has i values before it. The pointer is valid until the queue
+// is next used.
 func (q *Long[T]) At(i int) *T {
-	for i >= q.front.len {
-		for _, v := range q.back.Pop() {
-			q.front.Push(v)
+	c := q.many
+	if c == nil {
+		return &q.only
+	}
+	for i >= c.front.len {
+		for _, v := range c.back.Pop() {
+			c.front.Push(v)
+		}
+		if c.back.len == 0 {
+			c.back = Queue[[]T]{}
 		}
 	}
-	return q.front.At(i)
+	return c.front.At(i)
 }
 
-// Pop is Queue.Pop.
+// Pop removes and returns the first value. There must be one.
 func (q *Long[T]) Pop() T {
-	q.At(0)
 	q.len--
-	if q.len == 0 {
-		q.back = nil
+	if q.many == nil {
+		return q.takeOnly()
 	}
-	return q.front.Pop()
+	q.At(0)
+	return q.many.front.Pop()
 }

@@ -4,8 +4,8 @@ package list
 
 // A Link ties the value that holds it into at most one List.
 type Link[T any] struct {
-	prev, next *Link[T]
-	value      *T // nil unless in a list
+	prev, next *Link[T] // the front's prev is the back
+	value      *T       // nil unless in a list
 }
 
 // Listed reports whether l is in a list.
@@ -22,7 +22,7 @@ func (l *Link[T]) get() *T {
 }
 
 // A List is empty at its zero value.
-type List[T any] struct{ front, back *Link[T] }
+type List[T any] struct{ front *Link[T] }
 
 // Empty reports whether the list has no value.
 func (s *List[T]) Empty() bool { return s.front == nil }
@@ -31,17 +31,23 @@ func (s *List[T]) Empty() bool { return s.front == nil }
 func (s *List[T]) Front() *T { return s.front.get() }
 
 // Back returns the last value, or nil.
-func (s *List[T]) Back() *T { return s.back.get() }
+func (s *List[T]) Back() *T {
+	if s.front == nil {
+		return nil
+	}
+	return s.front.prev.value
+}
 
 // Push appends v, which holds l.
 func (s *List[T]) Push(l *Link[T], v *T) {
-	l.prev, l.value = s.back, v
-	if s.back == nil {
+	l.value = v
+	if s.front == nil {
 		s.front = l
 	} else {
-		s.back.next = l
+		l.prev = s.front.prev
+		l.prev.next = l
 	}
-	s.back = l
+	s.front.prev = l
 }
 
 // Remove takes l out of s. It does nothing if l is in no list.
@@ -49,15 +55,15 @@ func (s *List[T]) Remove(l *Link[T]) {
 	if l.value == nil {
 		return
 	}
-	if l.prev == nil {
+	if l == s.front {
 		s.front = l.next
 	} else {
 		l.prev.next = l.next
 	}
-	if l.next == nil {
-		s.back = l.prev
-	} else {
+	if l.next != nil {
 		l.next.prev = l.prev
+	} else if s.front != nil {
+		s.front.prev = l.prev
 	}
 	*l = Link[T]{}
 }

@@ -53,7 +53,7 @@ func Current() *Mark {
 		return nil
 	}
 	var shallow [16]uintptr
-	for pcs := shallow[:]; ; pcs = make([]uintptr, 3*len(pcs)) {
+	for pcs := shallow[:]; ; pcs = make([]uintptr, 2*len(pcs)) {
 		depth := runtime.Callers(2, pcs)
 		if m := read(pcs[:depth]); m != nil || depth < len(pcs) {
 			return m

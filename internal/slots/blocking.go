@@ -34,7 +34,7 @@ func (s *Slot) park() bool {
 		s.nest.surrender(p)
 	}
 	if j.stream != nil {
-		t.later(func() { j.stream.Parked(1) })
+		t.later(func() { j.stream.owner.Parked(1) })
 	}
 	return true
 }
@@ -64,6 +64,6 @@ func (s *Slot) unpark(ctx context.Context) {
 	}
 	t.unlock()
 	if j.stream != nil {
-		j.stream.Parked(-1)
+		j.stream.owner.Parked(-1)
 	}
 }

@@ -2,7 +2,6 @@ package slots
 
 import (
 	"cmp"
-	"context"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +23,7 @@ type Work interface {
 type Kind uint8
 
 // The jobs of the first three kinds are given their tasks by Submit, and are open exactly
-// while they have any. A stream asks for slots, and is open from Open to Close.
+// while they have any. A Stream asks for slots, and is open from Open to Close.
 const (
 	Loose  Kind = iota // the tasks of Pool.Go, for which nobody waits
 	Future             // one task
@@ -43,26 +42,24 @@ const (
 type Job struct {
 	pool     *Pool
 	work     Work
-	stream   Stream
+	stream   *Stream // that the job is a part of, or nil
 	scope    *taskctx.Scope
-	labels   context.Context
 	patron   *lender // the task on whose behalf it was begun, if that is known
-	source   *Agent  // a stage's driver
 	priority atomic.Int64
 	kind     Kind
+	isOpen   bool
 
+	granted  int32
+	active   int32 // tasks that have taken a slot, and not ended
+	lacking  int32 // of those, the ones that have surrendered a part of it
 	entry    entry
 	requests fifo.Long[request]
-	granted  int
 	grants   list.List[Slot]
 	resumers list.List[Slot]
 	blocked  list.List[submitter]
-	active   int // tasks that have taken a slot, and not ended
-	lacking  int // of those, the ones that have surrendered a part of it
 	places   int // counts the calls of request, and the refused calls of a group's Go
 	cause    error
 
-	isOpen   bool
 	openLink list.Link[Job]
 	claims   list.List[claim]
 	nests    list.List[lender] // its running tasks that have claims
@@ -79,10 +76,9 @@ type request struct {
 
 // Init prepares a job of submitted tasks, which ends when its scope does.
 func (j *Job) Init(kind Kind, p *Pool, priority int, scope *taskctx.Scope, work Work) {
-	j.kind, j.pool, j.scope, j.work, j.labels = kind, p, scope, work, scope.Values()
+	j.kind, j.pool, j.scope, j.work = kind, p, scope, work
 	j.priority.Store(int64(priority))
 	j.entry.job = j
-	j.requests.Reset()
 	if kind == Group {
 		j.patron = Identify().patronIn(p.tree)
 	}
@@ -207,8 +203,8 @@ func (j *Job) relist() {
 	switch {
 	case !j.resumers.Empty():
 		r = rank{resuming: true, ticket: j.resumers.Front().ticket}
-	case j.requests.Len() > j.granted:
-		r.ticket = j.requests.At(j.granted).ticket
+	case j.requests.Len() > int(j.granted):
+		r.ticket = j.requests.At(int(j.granted)).ticket
 	case j.entry.inLine():
 		p.line.remove(&j.entry)
 		p.relist()
@@ -280,6 +276,6 @@ func (j *Job) withdraw() {
 		j.pool.queued -= n
 		j.pool.count(canceled, n)
 	}
-	j.requests.Reset()
+	j.requests = fifo.Long[request]{}
 	j.relist()
 }

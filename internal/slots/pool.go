@@ -128,7 +128,7 @@ func (p *Pool) Resize(size int) {
 	p.gainedRoom()
 	p.relist()
 	for _, j := range p.streams.Values() {
-		p.later(j.stream.Resized)
+		p.later(j.stream.owner.Resized)
 	}
 }
 

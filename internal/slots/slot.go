@@ -11,20 +11,20 @@ import (
 // It is granted, then taken by a goroutine, which serves the job and gives it back.
 type Slot struct {
 	// These belong to the goroutine that has taken the slot.
-	Task    Task // what was submitted
-	Place   int  // the task's place in its job, counting from 0
-	outcome counter
-	inline  bool    // the goroutine is that of a caller who waits
+	Task    Task    // what was submitted
+	Place   int     // the task's place in its job, counting from 0
 	outer   *Agent  // a serial task's caller
 	nest    *lender // the running task, once it has used the library
-	spare   bool    // see IsSpare
 	seen    uint64  // the tree's disturbances when it was last allowed to stay
+	outcome counter
+	inline  bool // the goroutine is that of a caller who waits
+	spare   bool // see IsSpare
 
 	// The tree's lock guards these.
+	parked  bool // given up in Blocking
 	job     *Job
 	lenders []*lender // for each depth, who has lent that pool's part; nil if the pool is charged
 	debtor  *lender   // went on while this slot was borrowed from it
-	parked  bool      // given up in Blocking
 	ticket  uint64    // ranks it among the resumers
 	resumed chan struct{}
 	link    list.Link[Slot] // among the tree's granted or spare slots
@@ -131,8 +131,8 @@ func (s *Slot) release(p *Pool) {
 	}
 }
 
-// serve runs the job on the slot, on the calling goroutine. It is called without the lock.
-func (s *Slot) serve() {
+// RunMarked serves the job on the slot, on the calling goroutine. It is called without the lock.
+func (s *Slot) RunMarked() {
 	j := s.job
 	if j.kind != stream && j.Doomed() {
 		s.outcome = canceled
@@ -143,13 +143,14 @@ func (s *Slot) serve() {
 	j.work.Serve(s)
 }
 
-// RunMarked implements mark.Body.
-func (s *Slot) RunMarked() { s.serve() }
-
 // Relabel gives the goroutine the profile labels of the job, unless it is a caller's.
 func (s *Slot) Relabel() {
-	if s != nil && !s.inline {
-		pprof.SetGoroutineLabels(s.job.labels)
+	switch {
+	case s == nil || s.inline:
+	case s.job.stream != nil:
+		pprof.SetGoroutineLabels(s.job.stream.labels)
+	default:
+		pprof.SetGoroutineLabels(s.job.scope.Values())
 	}
 }
 

@@ -46,7 +46,7 @@ type Stats struct {
 // is counted once, since the totals and the list are read together.
 func (p *Pool) Stats() Stats {
 	type share struct {
-		stream Stream
+		stream StreamWork
 		slots  int
 	}
 	var shares []share
@@ -55,7 +55,7 @@ func (p *Pool) Stats() Stats {
 	t, size := p.totals, p.Size()
 	p.eachBusy(func(q *Pool) {
 		for j := q.streams.Front(); j != nil; j = j.openLink.Next() {
-			shares = append(shares, share{j.stream, j.active + j.granted})
+			shares = append(shares, share{j.stream.owner, int(j.active + j.granted)})
 		}
 	})
 	p.mu.Unlock()

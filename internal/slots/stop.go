@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/claypoole/claypoole/internal/fault"
+	"github.com/claypoole/claypoole/internal/mark"
 	"github.com/claypoole/claypoole/internal/taskctx"
 	"github.com/claypoole/claypoole/internal/wake"
 )
@@ -153,7 +154,7 @@ func (p *Pool) end(cause error) {
 // StopAndWait is Stop, and a wait to which a task can lend its slot.
 func (p *Pool) StopAndWait() {
 	w := waiter{drains: true}
-	w.identify()
+	w.identify(mark.Current())
 	if w.agent.worksIn(p) {
 		fault.Misuse("StopAndWait was called from a task, source or hook of its own pool, and would never return; use Stop")
 	}

@@ -4,12 +4,21 @@ import (
 	"context"
 	"runtime/pprof"
 
+	"github.com/claypoole/claypoole/internal/mark"
 	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
-// A Stream is Work with tasks of its own: a stage or a slice form. It asks for one slot at
-// a time, and runs tasks on each for as long as Slot.Keep allows.
-type Stream interface {
+// A Stream is the job of a stage or a slice form, which has tasks of its own. It asks for one
+// slot at a time, and runs tasks on each for as long as Slot.Keep allows.
+type Stream struct {
+	Job
+	owner  StreamWork
+	labels context.Context // workers look them up for each task, which should not walk the caller's context
+	source *Agent          // a stage's driver
+}
+
+// StreamWork is the owner of a stream.
+type StreamWork interface {
 	Work
 	// Counts returns the stream's own counters.
 	Counts() Counts
@@ -19,14 +28,10 @@ type Stream interface {
 	Resized()
 }
 
-// InitStream prepares the job of a stream, which ends when its scope does. A stage gives
-// the agent of its driver.
-func (j *Job) InitStream(p *Pool, priority int, scope *taskctx.Scope, s Stream, source *Agent) {
-	j.Init(stream, p, priority, scope, s)
-	j.stream, j.source = s, source
-
-	// Workers look the labels up for each task, which should not walk the caller's context.
-	j.labels = context.Background()
+// Init prepares a stream, which ends when its scope does. A stage gives the agent of its driver.
+func (j *Stream) Init(p *Pool, priority int, scope *taskctx.Scope, owner StreamWork, source *Agent) {
+	j.Job.Init(stream, p, priority, scope, owner)
+	j.stream, j.owner, j.source, j.labels = j, owner, source, context.Background()
 	pprof.ForLabels(scope.Values(), func(string, string) bool {
 		j.labels = pprof.WithLabels(scope.Values(), pprof.Labels())
 		return false
@@ -34,7 +39,7 @@ func (j *Job) InitStream(p *Pool, priority int, scope *taskctx.Scope, s Stream, 
 }
 
 // Open begins a stream for the agent by, or returns why it is refused.
-func (j *Job) Open(by *Agent) error {
+func (j *Stream) Open(by *Agent) error {
 	ended := j.pollCause()
 	j.patron = by.patronIn(j.pool.tree)
 	j.pool.mu.Lock()
@@ -46,7 +51,7 @@ func (j *Job) Open(by *Agent) error {
 	return nil
 }
 
-func (j *Job) openStream(by *Agent, ended error) error {
+func (j *Stream) openStream(by *Agent, ended error) error {
 	if err := j.refusal(by, ended); err != nil {
 		return err
 	}
@@ -57,13 +62,13 @@ func (j *Job) openStream(by *Agent, ended error) error {
 
 // Run begins a stream that is one blocking call, serves it on the calling goroutine if
 // there is a slot for that, and returns once it is closed. It returns a refusal.
-func (j *Job) Run(hasTasks bool) error {
+func (j *Stream) Run(hasTasks bool) error {
 	t, ended := j.pool.tree, j.pollCause()
-	w := waiter{job: j, inline: true}
+	w := waiter{job: &j.Job, inline: true}
 	t.mu.Lock()
 	if t.root.used > 0 || j.pool.stopped() { // otherwise the caller holds no slot here
 		t.mu.Unlock()
-		w.identify()
+		w.identify(mark.Current())
 		j.patron = w.agent.patronIn(t)
 		t.mu.Lock()
 	}
@@ -86,10 +91,10 @@ func (j *Job) Run(hasTasks bool) error {
 }
 
 // SetPriority sets the priority with which the next Ask ranks the job.
-func (j *Job) SetPriority(priority int) { j.priority.Store(int64(priority)) }
+func (j *Stream) SetPriority(priority int) { j.priority.Store(int64(priority)) }
 
 // Ask asks for one more slot, unless an earlier request has not been served yet.
-func (j *Job) Ask() {
+func (j *Stream) Ask() {
 	t := j.pool.tree
 	if t.serial {
 		return
@@ -106,14 +111,14 @@ func (j *Job) Ask() {
 }
 
 // Room returns how many more tasks of the stream could start now.
-func (j *Job) Room() int64 {
+func (j *Stream) Room() int64 {
 	j.pool.mu.Lock()
 	defer j.pool.mu.Unlock()
 	return min(j.pool.room(), 1<<56) + int64(j.granted)
 }
 
 // Close ends a stream that has no task left, and adds its counts to the pool's.
-func (j *Job) Close(c Counts) {
+func (j *Stream) Close(c Counts) {
 	t := j.pool.tree
 	t.mu.Lock()
 	defer t.unlock()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/list"
+	"github.com/claypoole/claypoole/internal/mark"
 )
 
 // A Task is a submitted function. Only the job's Work knows its type.
@@ -33,7 +34,7 @@ func (j *Job) Submit(task Task, wait bool) error {
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
 	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
 		p.mu.Unlock()
-		by = Identify()
+		by = AgentOf(mark.Current())
 		if j.kind == Future {
 			j.patron = by.patronIn(p.tree)
 		}

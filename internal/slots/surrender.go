@@ -40,7 +40,7 @@ func (l *lender) regain() {
 	}
 }
 
-func (j *Job) countLacking(change int) {
+func (j *Job) countLacking(change int32) {
 	was := j.lacking > 0
 	if j.lacking += change; was == (j.lacking > 0) {
 		return

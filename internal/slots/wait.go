@@ -49,7 +49,9 @@ func (w *Wait) sponsor(l *lender) {
 	l.sponsor(w.job, w.source)
 	if w.drains {
 		for _, j := range w.job.pool.openJobs() {
-			l.sponsor(j, j.source)
+			if l.sponsor(j, nil); j.stream != nil {
+				l.sponsor(nil, j.stream.source)
+			}
 		}
 	}
 }
@@ -113,6 +115,12 @@ func (w *Wait) Resume() {
 func (j *Job) Wait() (places int, cause error) {
 	w := waiter{job: j}
 	j.pool.mu.Lock()
+	if j.isOpen {
+		j.pool.mu.Unlock()
+		w.identify(mark.Current())
+		j.pool.mu.Lock()
+		w.begin()
+	}
 	w.join()
 	return w.places, w.cause
 }
@@ -131,7 +139,8 @@ type waiter struct {
 	cause  error
 }
 
-func (w *waiter) identify() { w.agent, w.identified = Identify(), true }
+// identify is given the goroutine's mark. Each frame above the caller adds to the cost of finding that.
+func (w *waiter) identify(m *mark.Mark) { w.agent, w.identified = AgentOf(m), true }
 
 // join releases the lock.
 func (w *waiter) join() {
@@ -174,7 +183,7 @@ func (w *waiter) step() {
 		j.runHere(w.agent.markOrNil())
 	case !w.identified:
 		t.unlock()
-		w.identify()
+		w.identify(mark.Current())
 		t.mu.Lock()
 		w.begin()
 	default:

@@ -97,7 +97,7 @@ func (w *worker) RunMarked() {
 			w.slot.take()
 			for more := true; more; more = w.slot.takeNext() {
 				t.unlock()
-				w.slot.serve()
+				w.slot.RunMarked()
 				t.mu.Lock()
 			}
 			worthWaiting = w.slot.job.places > shortJob

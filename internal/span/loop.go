@@ -45,7 +45,7 @@ type Call struct {
 //   - Once cause is set, none is unclaimed.
 type loop struct {
 	Call
-	job   slots.Job
+	job   slots.Stream
 	scope *taskctx.Scope
 	held  atomic.Bool // workers must take no index without the lock; written under it
 
@@ -69,11 +69,10 @@ type loop struct {
 // Run runs the tasks, and returns their error or raises their panic.
 func Run(c Call) error {
 	fault.NotNil("ctx (the context)", c.Context == nil)
-	l := &loop{Call: c, scope: new(taskctx.Scope), asking: true}
-	l.scope.Init(c.Pool.Labelled(c.Context))
+	l := &loop{Call: c, scope: taskctx.NewScope(c.Pool.Labelled(c.Context)), asking: true}
 	l.counts.Submitted = uint64(c.Len)
 	l.list(&l.first, 0, int64(c.Len))
-	l.job.InitStream(c.Pool, c.Priority, l.scope, l, nil)
+	l.job.Init(c.Pool, c.Priority, l.scope, l, nil)
 	if err := l.job.Run(c.Len > 0); err != nil {
 		return err
 	}
@@ -134,7 +133,7 @@ func (l *loop) unlock() {
 	}
 }
 
-// Counts implements slots.Stream. An owner claims an index only when the one before has
+// Counts implements slots.StreamWork. An owner claims an index only when the one before has
 // succeeded, so successes need no count of their own.
 func (l *loop) Counts() slots.Counts {
 	l.mu.Lock()
@@ -147,10 +146,10 @@ func (l *loop) Counts() slots.Counts {
 	return c
 }
 
-// Resized implements slots.Stream.
+// Resized implements slots.StreamWork.
 func (*loop) Resized() {}
 
-// Parked implements slots.Stream. No index is taken while too many tasks are in Blocking.
+// Parked implements slots.StreamWork. No index is taken while too many tasks are in Blocking.
 func (l *loop) Parked(change int) {
 	l.mu.Lock()
 	defer l.unlock()

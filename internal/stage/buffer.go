@@ -40,7 +40,7 @@ func (s *stage[T, R]) bufferSize() int64 {
 	return headroom.Buffer(s.Pool.Size(), 2)
 }
 
-// Resized implements slots.Stream.
+// Resized implements slots.StreamWork.
 func (s *stage[T, R]) Resized() {
 	s.lock()
 	defer s.unlock()

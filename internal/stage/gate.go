@@ -83,7 +83,7 @@ func (s *stage[T, R]) leaveGate() (it item[T]) {
 }
 
 // rerank gives the job the priority of the next item, and reports whether that is news.
-func (g *gate[T]) rerank(job *slots.Job, waiting *fifo.Queue[item[T]]) bool {
+func (g *gate[T]) rerank(job *slots.Stream, waiting *fifo.Queue[item[T]]) bool {
 	priority := g.shown
 	switch {
 	case !g.ranked:

@@ -58,7 +58,7 @@ func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 	s.markRead()
 	s.unlock()
 
-	r.wait.Begin(here.Works, &s.job, &s.agent)
+	r.wait.Begin(here.Works, &s.job.Job, &s.agent)
 	if stop != nil {
 		r.listener = stop.Listen(r.obey)
 	} else if here.Stop != nil && s.Fallible == nil && s.Form != Effects {

@@ -33,7 +33,7 @@ import (
 //     reader's next turn of the lock, or to the pace's timer.
 type stage[T, R any] struct {
 	plan[T, R]
-	job      slots.Job
+	job      slots.Stream
 	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
 	agent    slots.Agent
 	stop     chain.Stop // the source's
@@ -116,8 +116,7 @@ const noCutoff = math.MaxInt64
 // init prepares the stage for the goroutine at here, and opens its job. A lazy stage gives
 // the stop of its loop.
 func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
-	s.scope, s.cutoff = new(taskctx.Scope), noCutoff
-	s.scope.Init(s.Pool.Labelled(s.Context))
+	s.scope, s.cutoff = taskctx.NewScope(s.Pool.Labelled(s.Context)), noCutoff
 	if s.Pool.Serial() {
 		s.agent.InitSerial(s.Pool, here.Works)
 		s.stop.InitWithin(s.scope, s.Pool, outer)
@@ -129,7 +128,7 @@ func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
 	s.frame = chain.Frame{Stop: &s.stop, Works: &s.agent}
 	s.buffer = s.bufferSize()
 	s.gate, s.budget = newGate(&s.plan), newBudget(s.costLimit, s.cost != nil)
-	s.job.InitStream(s.Pool, s.Priority, s.scope, s, &s.agent)
+	s.job.Init(s.Pool, s.Priority, s.scope, s, &s.agent)
 	s.connectMeter()
 
 	s.Source.Announce()
@@ -235,7 +234,7 @@ func (s *stage[T, R]) startable() int {
 	return s.waiting.Len()
 }
 
-// Counts implements slots.Stream.
+// Counts implements slots.StreamWork.
 func (s *stage[T, R]) Counts() slots.Counts {
 	s.lock()
 	defer s.mu.Unlock()

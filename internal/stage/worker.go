@@ -183,7 +183,7 @@ func (s *stage[T, R]) leave(w *worker[T, R]) {
 	}
 }
 
-// Parked implements slots.Stream.
+// Parked implements slots.StreamWork.
 func (s *stage[T, R]) Parked(change int) {
 	s.lock()
 	defer s.unlock()

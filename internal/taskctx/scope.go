@@ -35,6 +35,18 @@ type Scope struct {
 // bare returns a copy of s that keeps no context reachable.
 func (s *Scope) bare() Scope { return Scope{root: s.root, done: s.done, base: s.base, up: s.up} }
 
+var background = Scope{root: context.Background(), base: context.Background()}
+
+// NewScope returns the scope of parent.
+func NewScope(parent context.Context) *Scope {
+	if parent == background.root {
+		return &background
+	}
+	s := new(Scope)
+	s.Init(parent)
+	return s
+}
+
 // Init makes s the scope of parent.
 func (s *Scope) Init(parent context.Context) {
 	c, ours := parent.(*Context)
