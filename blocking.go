@@ -20,7 +20,7 @@ import (
 // a strict rate, wait without Blocking.
 //
 // A task that waits for one in Blocking gives its slot back too, once its own work needs none.
-// It goes on as soon as its result is ready, if need be over the pool's size.
+// When its result is ready it gets the next free slot, which is usually that task's.
 //
 // Anywhere but on a task's own goroutine, and within another Blocking or [OnError], it only
 // calls wait.

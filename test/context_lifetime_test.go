@@ -173,3 +173,14 @@ func watchingJob(ctx context.Context) error {
 	_ = ctx.Done()
 	return nil
 }
+
+func TestContextUnderASubpoolsEndsWithTheParentThoughNobodyKeepsTheSubpool(t *testing.T) {
+	own, _ := cancellable(t)
+	parent := cp.NewPool(1)
+	ctx := cp.NewPool(1).NewGroup(parent.NewSubpool(1, cp.WithContext(own)).Context()).Context()
+	collectGarbage()
+	collectGarbage()
+	parent.StopAndWait()
+	received(t, ctx.Done())
+	assert.ErrorIs(t, context.Cause(ctx), cp.ErrPoolStopped)
+}

@@ -122,6 +122,28 @@ var scaleShapes = map[string]scaleShape{
 			return task.Wait() == nil
 		})
 	},
+	"sleeping futures of one task": func(n int) (right int) {
+		p := cp.NewPool(1)
+		_ = inTask(p, func() error {
+			tasks, turns := make([]*cp.Task, n), make([]chan struct{}, n)
+			for i := range tasks {
+				turns[i] = make(chan struct{})
+				tasks[i], _ = p.Submit(context.Background(), func(ctx context.Context) error {
+					return cp.Blocking(ctx, func() error {
+						<-turns[i]
+						return nil
+					})
+				})
+			}
+			for i, task := range tasks {
+				if _ = p.Go(func() { close(turns[i]) }); task.Wait() == nil {
+					right++
+				}
+			}
+			return nil
+		})
+		return right
+	},
 	"nested subpools": func(n int) (depth int) {
 		var descend func(p *cp.Pool)
 		descend = func(p *cp.Pool) {

@@ -101,18 +101,20 @@ func (c *crash) log() {
 }
 
 func (r *relay[T]) wake() {
-	r.wait.Resume()
+	r.wait.Wake()
 	r.bell.Ring()
 }
 
 // sleep releases the lock meanwhile, and reports false if it was interrupted.
 func (r *relay[T]) sleep(interrupt <-chan struct{}) bool {
 	r.wait.Arm()
+	closed := r.closed
 	r.mu.Unlock()
 	r.wait.Lend()
-	defer r.mu.Lock()
-	defer r.wait.Resume()
-	return r.bell.Await(interrupt)
+	rung := r.bell.Await(interrupt)
+	r.wait.Resume(closed || r.outer.Fired())
+	r.mu.Lock()
+	return rung
 }
 
 func (r *relay[T]) start() {

@@ -50,6 +50,15 @@ func (s *List[T]) Push(l *Link[T], v *T) {
 	s.front.prev = l
 }
 
+// PushFront puts v, which holds l, before all others.
+func (s *List[T]) PushFront(l *Link[T], v *T) {
+	l.value, l.next, l.prev = v, s.front, l
+	if s.front != nil {
+		l.prev, s.front.prev = s.front.prev, l
+	}
+	s.front = l
+}
+
 // Remove takes l out of s. It does nothing if l is in no list.
 func (s *List[T]) Remove(l *Link[T]) {
 	if l.value == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/claypoole/claypoole/internal/fifo"
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/taskctx"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // Work is the owner of a job. Its methods are called under no lock.
@@ -36,8 +37,8 @@ const (
 // Invariants:
 //   - The first granted requests have a slot that no goroutine has taken yet. A request
 //     is removed only when its slot is taken, so a grant can be revoked.
-//   - The job is in line exactly while it has a request beyond those, or a task that is
-//     back from Blocking.
+//   - The job is in line exactly while it has a request beyond those, or a parked task that
+//     is ready to go on.
 //   - Once cause is set the job has no request, and gets none.
 type Job struct {
 	pool     *Pool
@@ -49,16 +50,17 @@ type Job struct {
 	kind     Kind
 	isOpen   bool
 
-	granted  int32
-	active   int32 // tasks that have taken a slot, and not ended
-	lacking  int32 // of those, the ones that have surrendered a part of it
-	entry    entry
-	requests fifo.Long[request]
-	grants   list.List[Slot]
-	resumers list.List[Slot]
-	blocked  list.List[submitter]
-	places   int // counts the calls of request, and the refused calls of a group's Go
-	cause    error
+	granted    int32
+	active     int32 // tasks that have taken a slot, and not ended
+	parked     int32 // of those, the ones that have given it up
+	overdrafts int32 // see lender.mayOverdraw
+	entry      entry
+	requests   fifo.Long[request]
+	grants     list.List[Slot]
+	resumers   list.List[Slot]
+	blocked    list.List[submitter]
+	places     int // counts the calls of request, and the refused calls of a group's Go
+	cause      error
 
 	openLink list.Link[Job]
 	claims   list.List[claim]
@@ -172,9 +174,7 @@ func (j *Job) Done() <-chan struct{} {
 	j.pool.mu.Lock()
 	defer j.pool.mu.Unlock()
 	if !j.isOpen {
-		done := make(chan struct{})
-		close(done)
-		return done
+		return wake.Closed
 	}
 	if j.done == nil {
 		j.done = make(chan struct{})
@@ -202,7 +202,7 @@ func (j *Job) relist() {
 	p, r := j.pool, rank{priority: int(j.priority.Load())}
 	switch {
 	case !j.resumers.Empty():
-		r = rank{resuming: true, ticket: j.resumers.Front().ticket}
+		r = j.resumers.Front().nest.rank
 	case j.requests.Len() > int(j.granted):
 		r.ticket = j.requests.At(int(j.granted)).ticket
 	case j.entry.inLine():

@@ -12,8 +12,7 @@ import (
 //
 // A slot has a part in each pool from the task's up to the root. A borrower takes the
 // parts that it has in common with the lender. For a subpool that the lender is not in, it
-// needs room or a supplier (stall.go). So it does for a part that the lender has surrendered
-// (surrender.go).
+// needs room or a supplier (stall.go). A lender that is parked has no part at all (park.go).
 //
 // Invariants, under the tree's lock:
 //   - borrowers[d] is s exactly if s.lenders[d] is this lender, and only while it waits.
@@ -22,19 +21,18 @@ import (
 //   - A lender in debt lends nothing.
 type lender struct {
 	Agent
-	slot              *Slot // nil once the task has ended
-	wait              *Wait // set while it waits
-	borrowers         []*Slot
-	atRoot            [1]*Slot
-	lacking           []bool // by depth, or nil
-	overdrawn         bool   // it took a part that it lacked from a full pool
+	slot      *Slot // nil once the task has ended
+	wait      *Wait // set while it waits
+	borrowers []*Slot
+	atRoot    [1]*Slot
+	owes      *Slot // the borrower that was still running when it went on over the size
+	owesTo    *Pool
+	parking
+
 	claims            list.List[claim]
 	appeals           list.List[claim]
-	heldUp            list.List[claim]
-	outward           bool  // it has had a claim outside its own pool
-	pinned            bool  // see WithoutBlocking; the task's own
-	owes              *Slot // the borrower that was still running when it went on over the size
-	owesTo            *Pool
+	stalled           list.List[claim]
+	outward           bool   // it has had a claim outside its own pool
 	searched, visited uint64 // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
@@ -48,7 +46,7 @@ type claim struct {
 	job        *Job
 	jobLink    list.Link[claim]
 	lenderLink list.Link[claim]
-	heldLink   list.Link[claim]
+	stallLink  list.Link[claim]
 	stalledOn  *Pool
 	queueLink  list.Link[claim] // among that pool's stalled claims, or else the lender's appeals
 }
@@ -70,8 +68,9 @@ func (l *lender) claim(j *Job) {
 	if j.wantsSlot() {
 		c.appeal()
 	}
-	if j.lacking > 0 {
-		c.holdUp()
+	if j.parked > 0 {
+		l.heldUp++
+		l.notify()
 	}
 	j.appealStalledBelow()
 }
@@ -79,13 +78,19 @@ func (l *lender) claim(j *Job) {
 func (c *claim) drop() {
 	c.job.claims.Remove(&c.jobLink)
 	c.lender.claims.Remove(&c.lenderLink)
-	c.lender.heldUp.Remove(&c.heldLink)
+	if c.job.parked > 0 {
+		c.lender.heldUp--
+	}
+	if c.stalledOn != nil {
+		c.lender.notify() // see serveAppeals
+	}
 	c.unqueue()
 }
 
 func (c *claim) unqueue() {
 	if p := c.stalledOn; p != nil {
 		p.stalled.Remove(&c.queueLink)
+		c.lender.stalled.Remove(&c.stallLink)
 		p.stalls--
 		c.stalledOn = nil
 	} else {
@@ -113,17 +118,17 @@ func (c *claim) appeal() {
 }
 
 func (l *lender) canLend(depth int) bool {
-	return l.isFree(depth) && !l.lacks(depth)
+	return l.wait != nil && !l.slot.parked && l.borrowers[depth] == nil && l.owes == nil
 }
 
-// isFree reports whether the task could lend a part, if it had it.
-func (l *lender) isFree(depth int) bool { return l.isIdle() && l.borrowers[depth] == nil }
+// canServe reports whether l may find its claims a slot. If it is parked that is a free one,
+// which matters during a pause.
+func (l *lender) canServe() bool { return l.canLend(0) || l.slot.parked }
 
-func (l *lender) isIdle() bool { return (l.wait != nil || l.slot.parked) && l.owes == nil }
-
-// notify follows a change after which l may have something to lend. It has dispatch call lend.
+// notify follows a change after which l may have something to lend, or have to park. It has
+// dispatch call lend.
 func (l *lender) notify() {
-	if l.isIdle() && !l.link.Listed() {
+	if (l.wait != nil || l.slot.parked) && !l.link.Listed() {
 		l.pool.lenders.Push(&l.link, l)
 	}
 }
@@ -139,17 +144,21 @@ func (l *lender) lend() {
 			return l.mayUnstall()
 		})
 	}
-	l.surrenderIdle()
+	if l.mustPark() {
+		l.park()
+	}
 }
 
 // serveAppeals serves the jobs in turn, until the slot is in use. Nested work has no other slot
 // to count on, so neither priorities nor a pause hold it back here.
 func (l *lender) serveAppeals() {
-	for l.isFree(0) && !l.appeals.Empty() {
+	for l.canServe() && !l.appeals.Empty() {
 		c := l.appeals.Front()
 		c.unqueue()
 		if full := l.lendTo(c.job); full != nil {
-			c.stall(full)
+			if c.stall(full); full.parent == nil {
+				return // so would all the others, until this one is retried or dropped
+			}
 		} else if c.job.wantsSlot() {
 			c.enqueue()
 		}
@@ -172,8 +181,8 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 		if own == p && l.canLend(p.depth) {
 			lenders[p.depth] = l
 		} else if p.full() {
-			if p.parent == nil {
-				return p // whoever could supply this part has surrendered it
+			if l.slot.parked {
+				return p // whoever could supply it will park too
 			}
 			if lenders[p.depth] = l.supplier(p.nextSearch(), p); lenders[p.depth] == nil {
 				return p
@@ -184,20 +193,20 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	return nil
 }
 
-// goOn lets the task go on at once. The pools are charged for what it has lent or lacks, so the next
+// goOn lets the task go on at once, unless it is parked. The pools are charged for what it has lent, so the next
 // task to end gives its slot back, as after a Resize.
 func (l *lender) goOn() {
 	l.wait = nil
 	if l.slot.parked {
+		if !l.blocking {
+			l.queue(rank{resuming: true, priority: 1, ticket: ^l.pool.nextTicket()}) // the latest first
+		}
 		return
 	}
 	charged := false
 	for p := l.pool; p != nil; p = p.parent {
 		s := l.borrowers[p.depth]
 		switch {
-		case l.lacks(p.depth):
-			p.used++
-			charged, l.overdrawn = true, l.overdrawn || p.overfull()
 		case s == nil:
 		case s.link.Listed(): // no goroutine has taken it yet
 			s.revoke()
@@ -209,7 +218,6 @@ func (l *lender) goOn() {
 			}
 		}
 	}
-	l.regain()
 	if charged {
 		l.pool.relist()
 		l.pool.disturb()

@@ -8,7 +8,7 @@ import (
 
 // A rank orders those who wait for a slot.
 type rank struct {
-	resuming bool // a task that is back from Blocking goes first
+	resuming bool // a parked task that is ready to go on goes first
 	priority int
 	ticket   uint64 // the order of arrival
 }

@@ -21,12 +21,10 @@ type Slot struct {
 	spare   bool // see IsSpare
 
 	// The tree's lock guards these.
-	parked  bool // given up in Blocking
+	parked  bool // given up by its task (park.go)
 	job     *Job
-	lenders []*lender // for each depth, who has lent that pool's part; nil if the pool is charged
-	debtor  *lender   // went on while this slot was borrowed from it
-	ticket  uint64    // ranks it among the resumers
-	resumed chan struct{}
+	lenders []*lender       // for each depth, who has lent that pool's part; nil if the pool is charged
+	debtor  *lender         // went on while this slot was borrowed from it
 	link    list.Link[Slot] // among the tree's granted or spare slots
 	jobLink list.Link[Slot] // among the job's grants or resumers
 }
@@ -35,19 +33,16 @@ type Slot struct {
 // lenders names nobody.
 func (j *Job) grant(lenders []*lender) {
 	p := j.pool
-	s := j.resumers.Pop()
-	if s != nil {
-		s.parked = false
-		s.nest.regain()
-		close(s.resumed)
+	if s := j.resumers.Front(); s != nil {
+		s.nest.resume(lenders)
 	} else {
 		s = p.newSlot(j)
 		j.grants.Push(&s.jobLink, s)
 		p.ready.Push(&s.link, s)
 		j.granted++
 		j.countGrant(1)
+		s.occupy(lenders)
 	}
-	s.occupy(lenders)
 	j.relist()
 	p.admitWhileRoom()
 }
@@ -114,21 +109,17 @@ func (s *Slot) occupy(lenders []*lender) {
 // vacate gives each part of the slot back to where it came from.
 func (s *Slot) vacate() {
 	for p := s.job.pool; p != nil; p = p.parent {
-		s.release(p)
+		if l := s.lenderOf(p); l != nil {
+			l.borrowers[p.depth] = nil
+			l.notify()
+		} else {
+			p.used--
+			p.gainedRoom()
+		}
 	}
 	s.lenders = nil
 	s.job.pool.relist()
 	s.debtor.clearDebt()
-}
-
-func (s *Slot) release(p *Pool) {
-	if l := s.lenderOf(p); l != nil {
-		l.borrowers[p.depth], s.lenders[p.depth] = nil, nil
-		l.notify()
-	} else {
-		p.used--
-		p.gainedRoom()
-	}
 }
 
 // RunMarked serves the job on the slot, on the calling goroutine. It is called without the lock.

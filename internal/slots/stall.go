@@ -1,7 +1,7 @@
 package slots
 
 // A claim stalls when its job is in a full pool of which the lender has no part: a subpool that
-// the lender is not in, or a pool whose part it has surrendered. It is tried again when that pool has room, or
+// the lender is not in, or any pool while it is parked. It is tried again when that pool has room, or
 // when it may have gained a supplier: a task in the pool that waits for the lender's job, directly
 // or through other tasks. Without suppliers, nesting from a subpool to its parent and back would hang.
 
@@ -9,6 +9,7 @@ func (c *claim) stall(full *Pool) {
 	c.unqueue()
 	c.stalledOn = full
 	full.stalled.Push(&c.queueLink, c)
+	c.lender.stalled.Push(&c.stallLink, c)
 	full.stalls++
 }
 

@@ -175,7 +175,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 		defer w.End()
 		w.Arm()
 		w.Lend()
-		defer w.Resume()
+		defer func() { w.Resume(ctx.Err() != nil) }()
 	}
 	select {
 	case <-done:

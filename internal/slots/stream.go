@@ -22,7 +22,8 @@ type StreamWork interface {
 	Work
 	// Counts returns the stream's own counters.
 	Counts() Counts
-	// Parked reports that a task has given its slot up in Blocking (1), or has one again (-1).
+	// Parked reports that a task has given its slot up (1), or has one again (below 0). The two
+	// may come from different goroutines, and so in either order.
 	Parked(change int)
 	// Resized reports that the pool has a new size.
 	Resized()

@@ -5,13 +5,14 @@ import (
 
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/mark"
+	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // A Wait is one goroutine's wait for a job or a source, from Begin to End. If it is a task,
 // its slot is lent while it sleeps.
 //
 // The sleeper calls Arm under the lock that guards what it waits for, then Lend, sleeps,
-// and calls Resume. The waker calls Resume too, before it wakes the sleeper, and so learns
+// and calls Resume. The waker calls Wake before it wakes the sleeper, and so learns
 // from Slot.Keep whether to give its own slot in exchange. Arm is what keeps a late Lend
 // from undoing that.
 type Wait struct {
@@ -92,22 +93,49 @@ func (l *lender) beginWait(w *Wait) {
 	if l.overdrawn {
 		l.repay()
 	}
-	if w.job != nil && w.job.pool.tree == l.pool.tree && l.isFree(0) {
+	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canServe() {
 		l.lendTo(w.job)
 	}
 	l.notify()
 }
 
-// Resume gives the waiter its slot back.
-func (w *Wait) Resume() {
+// Wake gives the waiter its slot back, or queues for one if it has parked.
+func (w *Wait) Wake() {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
 		defer l.pool.unlock()
-		w.armed.Store(false)
-		if l.wait == w {
-			l.goOn()
-		}
+		w.disarm()
 	}
+}
+
+func (w *Wait) disarm() {
+	w.armed.Store(false)
+	if w.task.wait == w {
+		w.task.goOn()
+	}
+}
+
+// Resume is Wake, and returns once the waiter has a slot. After a stop it waits for none.
+func (w *Wait) Resume(stopped bool) {
+	if l := w.task; l != nil {
+		l.pool.mu.Lock()
+		w.resume(stopped)
+	}
+}
+
+// resume releases the lock.
+func (w *Wait) resume(stopped bool) {
+	l := w.task
+	w.disarm()
+	if l.blocking {
+		l.pool.unlock()
+		return
+	}
+	var impatient <-chan struct{}
+	if l.pool.dispatch(); stopped || l.mayOverdraw(w.job) {
+		impatient = wake.Closed
+	}
+	l.unpark(impatient)
 }
 
 // Wait returns once the job has no task. It returns how many places the job has given out,
@@ -162,9 +190,14 @@ func (w *waiter) untilClosed() {
 		w.step()
 	}
 	w.places, w.cause = j.places, j.cause
-	j.pool.unlock()
-	if w.wait != nil {
-		w.wait.Resume()
+	switch {
+	case w.wait == nil:
+		j.pool.unlock()
+	case w.agent.host().taskIn(j.pool.tree) != nil:
+		w.wait.resume(false)
+	default:
+		j.pool.unlock()
+		w.wait.Resume(false)
 		w.wait.End()
 	}
 }
@@ -200,7 +233,7 @@ func (w *waiter) begin() {
 	j, t := w.job, w.job.pool.tree
 	w.wait = &Wait{untilClosed: j, drains: w.drains}
 	if own := w.agent.host().taskIn(t); own != nil && !w.drains {
-		w.wait.job = j // step makes the claim, without another turn of the lock
+		w.wait.job, w.wait.task = j, own // step makes the claim, without another turn of the lock
 		return
 	}
 	if !j.isOpen {

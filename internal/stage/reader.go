@@ -186,7 +186,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	jitter.Step()
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
-	r.wait.Resume()
+	r.wait.Resume(s.halted.Load())
 	s.lock()
 	s.awaits, s.readerAway = nothing, false
 	r.reviewExcuse()
@@ -197,7 +197,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 }
 
 func (r *reader[T, R]) wake() {
-	r.wait.Resume()
+	r.wait.Wake()
 	r.bell.Ring()
 }
 

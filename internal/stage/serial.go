@@ -1,6 +1,9 @@
 package stage
 
-import "github.com/claypoole/claypoole/internal/chain"
+import (
+	"github.com/claypoole/claypoole/internal/chain"
+	"github.com/claypoole/claypoole/internal/wake"
+)
 
 // runSerially is a stage on a serial pool: a plain loop that takes the steps of the driver
 // and of a worker in turn. After each item it calls then, if that is set.
@@ -48,13 +51,12 @@ func (s *stage[T, R]) runSerialLazily(stop *chain.Stop, yield func(R, error) boo
 	here := chain.Here()
 	s.init(here, stop)
 	r := s.read(here, stop)
-	never, wanted := make(chan struct{}), true
-	close(never)
+	wanted := true
 
 	var body loopBody
 	body.run = func() bool {
 		body.running, s.frame.Stop, s.frame.Works = true, here.Stop, here.Works
-		if v, status, err := r.Next(never); status == chain.Item {
+		if v, status, err := r.Next(wake.Closed); status == chain.Item {
 			wanted = yield(v, err)
 		}
 		body.running, s.frame.Works = false, &s.agent

@@ -76,7 +76,7 @@ func (n *node) end() context.Context {
 
 // endAs ends n as the given context has ended, unless it has ended. It returns what end would.
 func (n *node) endAs(end context.Context) context.Context {
-	if n.std.Load() == nil && n.std.CompareAndSwap(nil, &standard{ctx: end, done: closed}) {
+	if n.std.Load() == nil && n.std.CompareAndSwap(nil, &standard{ctx: end, done: wake.Closed}) {
 		return end
 	}
 	std := n.std.Load()
@@ -112,7 +112,7 @@ func (n *node) stop(cause error) {
 	if n.std.Load() == nil {
 		end, cancel := context.WithCancelCause(context.WithoutCancel(n.scope.root))
 		cancel(cause)
-		n.std.CompareAndSwap(nil, &standard{ctx: end, done: closed})
+		n.std.CompareAndSwap(nil, &standard{ctx: end, done: wake.Closed})
 	}
 	n.std.Load().stop(cause)
 }

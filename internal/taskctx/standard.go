@@ -20,12 +20,6 @@ type standard struct {
 	inBubble bool // see Context.catchUp
 }
 
-var closed = func() chan struct{} {
-	done := make(chan struct{})
-	close(done)
-	return done
-}()
-
 // newStandard returns a standard that ends with s for as long as s or the tie is reachable.
 func (s *Scope) newStandard() (std *standard, t *tie) {
 	std = &standard{inBubble: clock.Fake()}

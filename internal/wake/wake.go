@@ -38,3 +38,10 @@ func (b Bell) Await(interrupt <-chan struct{}) bool {
 		return false
 	}
 }
+
+// Closed is a channel that is closed.
+var Closed = func() <-chan struct{} {
+	ch := make(chan struct{})
+	close(ch)
+	return ch
+}()

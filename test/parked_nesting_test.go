@@ -1,0 +1,284 @@
+//go:build go1.25
+
+package claypoole_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
+)
+
+func sleepingJob(d time.Duration) func(context.Context) error {
+	return func(ctx context.Context) error { return cp.Sleep(ctx, d) }
+}
+
+func TestWaitersForOneSleepingTaskGoOnWithinTheLimit(t *testing.T) {
+	eachCase(t, shapedWays, func(t *testing.T, way shapedWay) {
+		var running gauge
+		p := cp.NewPool(2)
+		token := mustSubmit(t, p, sleepingJob(time.Second))
+		assert.NoError(t, way(p, 30, func(context.Context) {
+			assert.NoError(t, token.Wait())
+			running.work()
+		}))
+		assert.Equal(t, 2, running.peak())
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
+func TestWaitersForSleepingTasksAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var begun gauge
+		p := cp.NewPool(2)
+		assert.NoError(t, cp.PRangeErr(t.Context(), p, 2000, func(ctx context.Context, _ int) error {
+			begun.enter()
+			defer begun.leave()
+			return submitAndWait(ctx, p, sleepingJob(time.Second))
+		}))
+		assert.LessOrEqual(t, begun.peak(), 256+2)
+	})
+}
+
+func TestWaitersForSleepingTasksKeepTheLimitOfTheirSubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		p := cp.NewPool(4)
+		assert.NoError(t, cp.PRangeErr(t.Context(), p.NewSubpool(1), 6, func(ctx context.Context, _ int) error {
+			defer running.work()
+			return submitAndWait(ctx, p, sleepingJob(time.Second))
+		}))
+		assert.Equal(t, 1, running.peak())
+	})
+}
+
+func TestWaiterForASleepingTaskGetsItsSlotAheadOfOtherSleepers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		runInTask(t, p, func() {
+			for range cp.UPMapErr(t.Context(), p, func(ctx context.Context, i int) (int, error) {
+				err := cp.Sleep(ctx, time.Duration(1+i)*time.Second)
+				if i == 0 {
+					time.Sleep(time.Minute)
+				} else {
+					<-ctx.Done()
+				}
+				return i, err
+			}, cpiter.Range(3)) {
+				break
+			}
+		})
+		assert.Equal(t, time.Minute+time.Second, time.Since(began))
+	})
+}
+
+func TestWaiterForSleepingTasksObeysItsDeadlineOnAFullPool(t *testing.T) {
+	eachCase(t, callForms, func(t *testing.T, form callForm) {
+		p, began := cp.NewPool(1), time.Now()
+		runInTask(t, p, func() {
+			require.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			assert.ErrorIs(t, form(ctx, p, 1, sleepOffSlot(time.Minute)), context.DeadlineExceeded)
+			assert.Equal(t, time.Second, time.Since(began))
+		})
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestTaskInDebtToItsSubpoolServesASleeperOfTheParent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := cp.NewPool(1)
+		sub := root.NewSubpool(1)
+		runInTask(t, sub, func() {
+			borrower := mustSubmit(t, sub, func(ctx context.Context) error { return submitAndWait(ctx, root, sleepingJob(time.Hour)) })
+			cp.PDoseq(cp.NewPool(1), cpiter.Range(1), func(int) { time.Sleep(time.Second) })
+			assert.NoError(t, borrower.Wait())
+		})
+		assertSlotsIntact(t, root, 1)
+	})
+}
+
+func TestTaskThatLeftBlockingWithoutASlotRunsAGroupOnItsSubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := cp.NewPool(1)
+		sub := root.NewSubpool(1)
+		runInTask(t, sub, func() {
+			require.NoError(t, root.Go(func() { time.Sleep(time.Minute) }))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			assert.Error(t, cp.Sleep(ctx, time.Hour))
+			assert.NoError(t, byGroup(sub, 2, func(int) {}))
+		})
+		assertSlotsIntact(t, root, 1)
+	})
+}
+
+// nestTwice calls inner in a task that runs on the slot of another, on a pool of 1. If that
+// hangs, the error is that of a deadline.
+func nestTwice(inner func(context.Context, *cp.Pool) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	p := cp.NewPool(1)
+	return cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error {
+		return cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error { return inner(ctx, p) })
+	})
+}
+
+func TestBlockingLetsANestedTaskWaitForWorkThatItBegan(t *testing.T) {
+	succeed := func(context.Context) error { return nil }
+	eachCase(t, map[string]func(context.Context, *cp.Pool) error{
+		"Done": func(ctx context.Context, p *cp.Pool) error {
+			task, err := p.Submit(ctx, succeed)
+			if err != nil {
+				return err
+			}
+			return cp.Blocking(ctx, func() error {
+				<-task.Done()
+				return nil
+			})
+		},
+		"Wait": func(ctx context.Context, p *cp.Pool) error {
+			g := p.NewGroup(ctx)
+			g.Go(succeed)
+			return cp.Blocking(ctx, g.Wait)
+		},
+		"PDoseqErr": func(ctx context.Context, p *cp.Pool) error {
+			return cp.Blocking(ctx, func() error {
+				return cp.PDoseqErr(ctx, p, cpiter.Range(3), func(context.Context, int) error { return nil })
+			})
+		},
+	}, func(t *testing.T, inner func(context.Context, *cp.Pool) error) {
+		assert.NoError(t, nestTwice(inner))
+	})
+}
+
+func TestBlockingLetsANestedTaskWaitForAnyWorkOfItsPool(t *testing.T) {
+	eachPair(t, shapedNestingWays(), poolKinds, func(t *testing.T, way shapedWay, newPool poolMaker) {
+		p := newPool(1)
+		assert.NoError(t, way(p, 2, func(context.Context) {
+			assert.NoError(t, way(p, 2, func(ctx context.Context) {
+				ran := make(chan struct{})
+				assert.NoError(t, p.Go(func() { close(ran) }))
+				assert.NoError(t, cp.Blocking(ctx, func() error {
+					<-ran
+					return nil
+				}))
+			}))
+		}))
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingLetsANestedTaskWaitInACycleOfPools(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.NoError(t, nestTwice(func(ctx context.Context, p *cp.Pool) error {
+			return cp.Blocking(ctx, func() error {
+				return submitAndWait(ctx, cp.NewPool(1), func(ctx context.Context) error { return submitAndWait(ctx, p, succeedingJob) })
+			})
+		}))
+	})
+}
+
+func TestBlockingInNestedWorkKeepsTheLimit(t *testing.T) {
+	eachPair(t, shapedNestingWays(), poolKinds, func(t *testing.T, way shapedWay, newPool poolMaker) {
+		var running gauge
+		p := newPool(2)
+		assert.NoError(t, way(p, 5, func(ctx context.Context) {
+			running.work()
+			assert.NoError(t, cp.PRangeErr(ctx, p, 3, func(ctx context.Context, _ int) error {
+				defer running.work()
+				return cp.Sleep(ctx, 1500*time.Microsecond)
+			}))
+			running.work()
+		}))
+		assert.Equal(t, 2, running.peak())
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
+func TestBlockingInNestedWorkResumesOnTheSlotOfWhoeverWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		outer := mustSubmit(t, p, func(ctx context.Context) error {
+			return submitAndWait(ctx, p, func(ctx context.Context) error { return cp.Sleep(ctx, time.Hour) })
+		})
+		synctest.Wait()
+		assert.NoError(t, inTask(p, outer.Wait))
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingInNestedWorkGoesOnDuringAPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.NoError(t, nestTwice(func(ctx context.Context, p *cp.Pool) error {
+			defer p.Pause()()
+			return cp.PRangeErr(ctx, p, 3, func(ctx context.Context, _ int) error { return cp.Sleep(ctx, time.Second) })
+		}))
+	})
+}
+
+func TestTaskThatLeftBlockingWithoutASlotLendsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		runInTask(t, p, func() {
+			require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			assert.Error(t, cp.Sleep(ctx, time.Hour))
+			cp.PRange(p, 1, func(int) { assert.Equal(t, time.Minute, time.Since(began)) })
+		})
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestWaitForATaskInBlockingLeavesItsSlotToTheWorkThatThisNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, ran := cp.NewPool(1), make(chan struct{})
+		blocked := mustSubmit(t, p, func(ctx context.Context) error {
+			return cp.Blocking(ctx, func() error {
+				<-ran
+				return nil
+			})
+		})
+		first := mustSubmit(t, p, func(context.Context) error { return blocked.Wait() })
+		second := mustSubmit(t, p, func(context.Context) error { return first.Wait() })
+		require.NoError(t, p.Go(func() { close(ran) }))
+		assert.NoError(t, second.Wait())
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBlockingInNestedWorkLeavesTheSlotToTheWaitersOwnWorkFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started journal[string]
+		p := cp.NewPool(1)
+		runInTask(t, p, func() {
+			require.NoError(t, p.Go(func() { started.add("other") }))
+			assert.NoError(t, cp.PRangeErr(t.Context(), p, 2, func(ctx context.Context, _ int) error {
+				started.add("own")
+				return cp.Sleep(ctx, time.Second)
+			}))
+		})
+		assert.Equal(t, []string{"own", "own", "other"}, started.all())
+	})
+}
+
+func TestOnErrorThatWaitsForASleepingTaskWaitsForNoSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(2)
+		sleeper := mustSubmit(t, p, sleepingJob(time.Second))
+		assert.NoError(t, cp.PDoseqErr(t.Context(), p, cpiter.Range(2), func(context.Context, int) error { return errTask },
+			cp.OnError(func(int, *cp.ItemError) error {
+				assert.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+				return sleeper.Wait()
+			})))
+		p.StopAndWait()
+	})
+}
