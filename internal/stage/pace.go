@@ -12,7 +12,7 @@ import (
 const (
 	tinyTask   = 300 * time.Nanosecond * jitter.Slowdown // less than it costs to share the work between cores
 	tinyBuffer = 7 * time.Microsecond                    // the same for a whole buffer of tasks, if that is small
-	smallTask  = 5 * time.Microsecond * jitter.Slowdown  // too short to have blocked, so a worker for each core is enough
+	smallTask  = 5 * time.Microsecond * jitter.Slowdown  // too short to have blocked, so few more workers than cores are enough
 	briefTask  = 50 * time.Microsecond                   // above this, yields would keep Go from polling the network
 	overhead   = time.Microsecond * jitter.Slowdown      // for each item, while they flow
 	fastRead   = 4 * time.Microsecond * jitter.Slowdown  // for each result, while hand-offs to the reader matter
@@ -24,9 +24,10 @@ const (
 // things happen and how far the driver reads ahead, and never a result.
 //
 // While tasks are tiny, one worker and the driver take turns. While they are small, there is a
-// worker for each core. No more are asked for, so a timer looks at the flow once a tick, and
-// ends that if a task has turned out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only while
-// items flow fast, and never on a fake clock.
+// worker for each core, and one that keeps a core busy when another has met the lock. No more
+// are asked for, so a timer looks at the flow once a tick, and ends that if a task has turned
+// out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only
+// while items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
 	crew        int   // if above 0, this many workers are enough
@@ -89,7 +90,7 @@ func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	case tiny:
 		p.crew = 1
 	default:
-		p.crew = p.cores
+		p.crew = p.cores + 1
 	}
 	p.tiny = p.crew > 0 && tiny
 	p.brief = !p.tiny && took < briefTask && !p.stopped

@@ -32,6 +32,11 @@ import (
 //     progress again. So one of them sees the other. While tasks are tiny that is left to the
 //     reader's next turn of the lock, or to the pace's timer.
 type stage[T, R any] struct {
+	// These come first, and so lie far from the lock's cache line.
+	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
+	starved  atomic.Bool
+	halted   atomic.Bool // written under the lock
+
 	plan[T, R]
 	job      slots.Stream
 	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
@@ -41,27 +46,28 @@ type stage[T, R any] struct {
 	frame    chain.Frame
 
 	mu         sync.Mutex
-	pulled     int64 // counts errors of the source too
+	queued     atomic.Int32 // goroutines that wait for it
+	driver     driverState
+	awaits     readerState
+	readerAway bool // asleep, or woken and not back at the lock
+	asking     bool // for a slot, and no worker has come since
 	unfinished int64
-	parked     int64 // of those, the ones that wait for their key or are in Blocking
+	waiting    fifo.Queue[item[T]]
 	counts     slots.Counts
+	pulled     int64 // counts errors of the source too
+	parked     int64 // unfinished items that wait for their key or have given up their slot
 
-	waiting   fifo.Queue[item[T]]
-	asking    bool // for a slot, and no worker has come since
-	serving   int  // workers that are not in Blocking
+	results     fifo.Queue[result[R]]
+	firstResult int64
+
+	serving   int  // workers whose task is not parked
 	leaseOpen bool // not revoked yet
 	seats     seats
 	lease     *lease[T, R] // made for the first
 	contexts  taskctx.Slab
 
-	results     fifo.Queue[result[R]]
-	firstResult int64
-
-	driver     driverState
-	bell       wake.Bell // the driver's
-	reader     *reader[T, R]
-	awaits     readerState
-	readerAway bool // asleep, or woken and not back at the lock
+	bell   wake.Bell // the driver's
+	reader *reader[T, R]
 	window
 	pace pace
 	ending[R]
@@ -76,11 +82,6 @@ type stage[T, R any] struct {
 
 	intake   intake[T]
 	lingerer lingerer
-
-	_        [64]byte
-	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
-	starved  atomic.Bool
-	halted   atomic.Bool // written under the lock
 }
 
 // An item is a pulled input.
@@ -156,7 +157,11 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 
 // lock takes the lock, and books what the driver and a worker have done without it.
 func (s *stage[T, R]) lock() {
-	s.mu.Lock()
+	if !s.mu.TryLock() {
+		s.queued.Add(1)
+		s.mu.Lock()
+		s.queued.Add(-1)
+	}
 	if s.intake.credit > 1 {
 		s.absorb()
 	}

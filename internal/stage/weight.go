@@ -14,6 +14,7 @@ const weighEvery = 250 * time.Microsecond
 type weight struct {
 	memory   *headroom.Gauge // made for the first look
 	nextLook time.Duration   // 0 until the buffer has first been filled
+	light    bool            // the results may pile up to several buffers
 	shed     int64           // of the default backlog
 	cleared  int64           // items before this one may pile up without a look
 	fit      int64           // if above 0, no more than this many may pile up
@@ -31,14 +32,14 @@ func (s *stage[T, R]) memoryHoldup(piled int64, why hold) hold {
 }
 
 // isWeighingDue reports whether the driver must look at the memory before it pulls again. A short
-// stream of quick tasks never does, and a long one does once, for a baseline.
+// stream of small tasks never does, and a long one does once, for a baseline.
 func (s *stage[T, R]) isWeighingDue() bool {
 	switch {
 	case s.lazy || s.Form == Effects:
 		return false
 	case s.memory == nil && s.isUnderWay():
 		return true
-	case s.pulled < s.buffer || s.pace.crew > 0 || s.pace.brief:
+	case s.pulled < s.buffer || s.pace.crew > 0:
 		return false
 	}
 	return s.nextLook == 0 || s.now() >= s.nextLook
@@ -48,7 +49,7 @@ func (s *stage[T, R]) isWeighingDue() bool {
 func (s *stage[T, R]) weighResults() {
 	if s.nextLook != 0 || s.isUnderWay() {
 		size, _ := s.weigh()
-		s.shed = s.buffer - headroom.Least(s.buffer, size)
+		s.shed, s.light = s.buffer-headroom.Least(s.buffer, size), headroom.Fit(size) >= 4*s.buffer
 	}
 	s.nextLook = s.now() + weighEvery
 }

@@ -29,14 +29,17 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 	s.lock()
 	s.asking = false
 	s.serving++
-	w.seat = s.seats.take()
+	if s.hasSeats() {
+		w.seat = s.seats.take()
+	}
 	for keep := true; keep && s.awaitItem(slot); {
 		if s.canLease() {
 			s.runLease(&w, slot)
 		} else {
 			s.start(&w)
-			if brief := s.pace.brief; s.unlock() && brief {
-				runtime.Gosched() // let the driver refill the buffer before it runs dry
+			// Whoever unlock wakes is put behind this goroutine, where an idle core is slow to find it.
+			if brief := s.pace.brief; (s.unlock() || s.queued.Load() > 0) && brief {
+				runtime.Gosched()
 			}
 			s.run(&w, slot)
 		}
@@ -129,7 +132,9 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 		s.counts.Failed++
 	}
 	r.cost, r.charged = it.cost, s.budget != nil
-	s.seats.all[w.seat].ctx = nil
+	if s.hasSeats() {
+		s.seats.all[w.seat].ctx = nil
+	}
 	switch {
 	case r.state == panicked || r.err != nil && !s.policy.GoesOn():
 		s.failTask(it.index, *r)
@@ -175,7 +180,9 @@ func (s *stage[T, R]) finishEffect(r *result[R]) {
 // leave releases the lock.
 func (s *stage[T, R]) leave(w *worker[T, R]) {
 	s.serving--
-	s.seats.give(w.seat)
+	if s.hasSeats() {
+		s.seats.give(w.seat)
+	}
 	doomed := s.startable() > 0 && s.job.Doomed()
 	s.unlock()
 	if doomed {
@@ -202,6 +209,8 @@ func (s *stage[T, R]) show(seat int, index int64, ctx *taskctx.Context) {
 		s.seats.all[seat].ctx = ctx
 	}
 }
+
+func (s *stage[T, R]) hasSeats() bool { return s.Fallible != nil && s.Form != Ordered }
 
 // seats hold the contexts of the running tasks, unless the stage is ordered. Each worker has one.
 type seats struct {
