@@ -220,3 +220,12 @@ func TestCoreSlowSourceIsAwaitedBesideBusyTasks(t *testing.T) {
 		})
 	}
 }
+
+func TestPoolWithNoQueueHasRoomAsSoonAsALoopIsOver(t *testing.T) {
+	for range 20_000 {
+		p := cp.NewPool(1, cp.WithQueueSize(0))
+		cp.PDoseq(p, cpiter.Range(2), func(int) {})
+		require.NoError(t, p.TryGo(func() {}))
+		p.StopAndWait()
+	}
+}

@@ -29,10 +29,11 @@ type Pool struct {
 	config Config
 	size   atomic.Int64 // written under the lock
 
-	used   int64 // slots charged to the pool, its subpools' included
-	pauses int
-	line   line
-	entry  entry // in the parent's line
+	used    int64 // slots charged to the pool, its subpools' included
+	leaving int   // slots that the workers of closed streams are about to give back
+	pauses  int
+	line    line
+	entry   entry // in the parent's line
 
 	queued  int // submitted tasks that have no slot
 	blocked list.List[submitter]

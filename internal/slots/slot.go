@@ -170,6 +170,10 @@ func (s *Slot) finish() {
 	if j.kind != stream {
 		j.pool.count(s.outcome, 1)
 		j.pool.count(running, -1)
+	} else if !j.isOpen {
+		for p := j.pool; p != nil; p = p.parent {
+			p.leaving--
+		}
 	}
 	j.closeIfIdle() // first, so that a task that waits for the job has the slot
 	s.vacate()

@@ -30,8 +30,8 @@
  *   fail keptSlot -DTAKE_NEXT_CONTESTED    takeNext passes those in line
  *   fail overSize -DLEND_UNARMED           Lend does not look at armed
  *   fail overSize -DARM_AFTER_UNLOCK       Arm follows the release of the stream's lock
- *   fail overSize -DWAKER_DOES_NOT_RESUME  only the sleeper calls Resume
- *   fail overSize -DKEEP_BEFORE_RESUME     the waker calls Keep before Resume
+ *   fail overSize -DWAKER_DOES_NOT_WAKE    the waker does not call Wake
+ *   fail overSize -DKEEP_BEFORE_WAKE       the waker calls Keep before Wake
  *   fail idleSlot -DDEBT_OUTLASTS_EXCESS   only the end of the borrower's task clears a debt
  *
  *   pass -DSIZE=1 -DLOOSE=2 -DITEMS=3 -DINTERRUPT
@@ -481,14 +481,14 @@ inline finishItem() {
 	if
 	:: awaits[job] && results[job] > delivered[job] ->
 		awaits[job] = false;
-#ifdef KEEP_BEFORE_RESUME
+#ifdef KEEP_BEFORE_WAKE
 		Keep();
 #endif
-#ifndef WAKER_DOES_NOT_RESUME
+#ifndef WAKER_DOES_NOT_WAKE
 		Resume(job);
 #endif
 		step(); bell[job] = true;
-#ifdef KEEP_BEFORE_RESUME
+#ifdef KEEP_BEFORE_WAKE
 		goto kept;
 #endif
 		keep = false

@@ -129,6 +129,7 @@ func (j *Stream) Close(c Counts) {
 	j.withdraw()
 	for p := j.pool; p != nil; p = p.parent {
 		p.totals.add(c)
+		p.leaving += int(j.active)
 	}
 	j.close()
 	t.openStreams--

@@ -42,7 +42,7 @@ func (j *Job) Submit(task Task, wait bool) error {
 		p.mu.Lock()
 	}
 	refusal := j.refusal(by, ended)
-	mustWait := p.queueFull() && p.room() == 0
+	mustWait := p.queueFull() && p.room() == 0 && p.queued >= p.leaving
 	switch {
 	case refusal != nil:
 		if wait {

@@ -56,8 +56,8 @@ type loop struct {
 	counts   slots.Counts // without the successes
 	asking   bool
 	parked   int64
-	made     int64 // tasks that have parked beyond the buffer
-	memory   headroom.Gauge
+	made     int64           // tasks that have parked beyond the buffer
+	memory   *headroom.Gauge // made for the first of those
 	cause    error
 	failure  error // the cause, if that is a task's error
 	halted   error // the first cause from outside
@@ -157,7 +157,9 @@ func (l *loop) Parked(change int) {
 	buffer := headroom.Buffer(l.Pool.Size(), 2)
 	held := l.parked >= headroom.Most(buffer)
 	if change > 0 && !held && l.parked >= buffer {
-		l.made++
+		if l.made++; l.made == 1 {
+			l.memory = new(headroom.Gauge)
+		}
 		held = l.parked >= headroom.Fit(l.memory.Size(l.made, l.parked))
 	}
 	l.held.Store(held || l.cause != nil)
