@@ -270,15 +270,100 @@ func TestBlockingInNestedWorkLeavesTheSlotToTheWaitersOwnWorkFirst(t *testing.T)
 	})
 }
 
-func TestOnErrorThatWaitsForASleepingTaskWaitsForNoSlot(t *testing.T) {
+func TestOnErrorMayWaitForASleepingTaskOfItsOwnPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var handling gauge
+		p := cp.NewPool(1)
+		assert.NoError(t, cp.PDoseqErr(t.Context(), p, cpiter.Range(5), func(context.Context, int) error { return errTask },
+			cp.OnError(func(int, *cp.ItemError) error {
+				handling.enter()
+				defer handling.leave()
+				return submitAndWait(t.Context(), p, func(ctx context.Context) error {
+					return submitAndWait(ctx, p, sleepingJob(time.Second))
+				})
+			})))
+		assert.Equal(t, 1, handling.peak())
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestTaskMayStopAnIdleSubpoolAndWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := cp.NewPool(2)
-		sleeper := mustSubmit(t, p, sleepingJob(time.Second))
-		assert.NoError(t, cp.PDoseqErr(t.Context(), p, cpiter.Range(2), func(context.Context, int) error { return errTask },
-			cp.OnError(func(int, *cp.ItemError) error {
-				assert.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
-				return sleeper.Wait()
-			})))
-		p.StopAndWait()
+		sub := p.NewSubpool(1)
+		runInTask(t, p, sub.StopAndWait)
+		assert.True(t, sub.Stopped())
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
+// breakWhileOneBlocks leaves a nested loop after 1 s, while another of its tasks is in wait.
+func breakWhileOneBlocks(ctx context.Context, p *cp.Pool, wait func(context.Context) error) {
+	for range cp.UPMapErr(ctx, p, func(ctx context.Context, i int) (int, error) {
+		if i == 0 {
+			return i, wait(ctx)
+		}
+		time.Sleep(time.Second)
+		return i, nil
+	}, cpiter.Range(2)) {
+		break
+	}
+}
+
+func TestBreakFromSleepingTasksWaitsForNoOtherWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		for range 2 {
+			runInTask(t, p, func() {
+				began := time.Now()
+				require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+				breakWhileOneBlocks(t.Context(), p, func(ctx context.Context) error {
+					return cp.Blocking(ctx, func() error {
+						time.Sleep(5 * time.Second)
+						return nil
+					})
+				})
+				assert.Equal(t, 5*time.Second, time.Since(began))
+			})
+		}
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestBreaksFromBlockedTasksPassTheSizeByAtMostTheSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		p, until := cp.NewPool(2), time.Now().Add(time.Hour)
+		assert.NoError(t, byGroup(p, 30, func(int) {
+			breakWhileOneBlocks(t.Context(), p, func(ctx context.Context) error {
+				return cp.Blocking(ctx, func() error {
+					time.Sleep(time.Until(until))
+					return nil
+				})
+			})
+			running.work()
+		}))
+		assert.LessOrEqual(t, running.peak(), 2+2)
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
+func TestSleeperResumesOnTheIdlePartOfASubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root, slept := cp.NewPool(2), make(chan struct{})
+		sub := root.NewSubpool(1)
+		runInTask(t, sub, func() {
+			first := mustSubmit(t, root, func(ctx context.Context) error {
+				defer close(slept)
+				time.Sleep(time.Second)
+				return submitAndWait(ctx, sub, sleepingJob(time.Second))
+			})
+			second := mustSubmit(t, root, func(context.Context) error {
+				<-slept
+				return nil
+			})
+			assert.NoError(t, first.Wait())
+			assert.NoError(t, second.Wait())
+		})
 	})
 }

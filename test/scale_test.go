@@ -122,28 +122,8 @@ var scaleShapes = map[string]scaleShape{
 			return task.Wait() == nil
 		})
 	},
-	"sleeping futures of one task": func(n int) (right int) {
-		p := cp.NewPool(1)
-		_ = inTask(p, func() error {
-			tasks, turns := make([]*cp.Task, n), make([]chan struct{}, n)
-			for i := range tasks {
-				turns[i] = make(chan struct{})
-				tasks[i], _ = p.Submit(context.Background(), func(ctx context.Context) error {
-					return cp.Blocking(ctx, func() error {
-						<-turns[i]
-						return nil
-					})
-				})
-			}
-			for i, task := range tasks {
-				if _ = p.Go(func() { close(turns[i]) }); task.Wait() == nil {
-					right++
-				}
-			}
-			return nil
-		})
-		return right
-	},
+	"sleeping futures of one task":  sleepingFutures(func(p *cp.Pool) *cp.Pool { return p }),
+	"sleeping futures on a subpool": sleepingFutures(func(p *cp.Pool) *cp.Pool { return p.NewSubpool(1) }),
 	"nested subpools": func(n int) (depth int) {
 		var descend func(p *cp.Pool)
 		descend = func(p *cp.Pool) {
@@ -319,5 +299,32 @@ func BenchmarkScale(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/unit")
 			})
 		}
+	}
+}
+
+// sleepingFutures has one task wait in turn for futures that are all in Blocking.
+func sleepingFutures(on func(*cp.Pool) *cp.Pool) scaleShape {
+	return func(n int) (right int) {
+		p := cp.NewPool(1)
+		target := on(p)
+		_ = inTask(p, func() error {
+			tasks, turns := make([]*cp.Task, n), make([]chan struct{}, n)
+			for i := range tasks {
+				turns[i] = make(chan struct{})
+				tasks[i], _ = target.Submit(context.Background(), func(ctx context.Context) error {
+					return cp.Blocking(ctx, func() error {
+						<-turns[i]
+						return nil
+					})
+				})
+			}
+			for i, task := range tasks {
+				if _ = p.Go(func() { close(turns[i]) }); task.Wait() == nil {
+					right++
+				}
+			}
+			return nil
+		})
+		return right
 	}
 }

@@ -5,7 +5,7 @@ import "context"
 // Blocking calls wait without the calling task's slot, and then gets one again.
 func Blocking(ctx context.Context, wait func() error) error {
 	a := Identify()
-	if a == nil || a.task == nil || a.task.pinned || a.task.blocking {
+	if a == nil || a.task == nil || a.task.blocking || a.task.pinned {
 		return wait()
 	}
 	l := a.task
@@ -23,11 +23,18 @@ func Blocking(ctx context.Context, wait func() error) error {
 	return wait()
 }
 
-// WithoutBlocking calls f, within which the calling task never waits for a slot.
+// WithoutBlocking calls f, within which the calling task never parks.
 func WithoutBlocking(f func()) {
 	if a := Identify(); a != nil && a.task != nil {
-		a.task.pinned = true
-		defer func() { a.task.pinned = false }()
+		a.task.pin(1)
+		defer a.task.pin(-1)
 	}
 	f()
+}
+
+func (l *lender) pin(change int) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.pinned = change > 0
+	l.pool.pins += change
 }

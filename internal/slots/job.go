@@ -41,26 +41,26 @@ const (
 //     is ready to go on.
 //   - Once cause is set the job has no request, and gets none.
 type Job struct {
-	pool     *Pool
-	work     Work
-	stream   *Stream // that the job is a part of, or nil
-	scope    *taskctx.Scope
-	patron   *lender // the task on whose behalf it was begun, if that is known
-	priority atomic.Int64
-	kind     Kind
-	isOpen   bool
+	pool      *Pool
+	work      Work
+	stream    *Stream // that the job is a part of, or nil
+	scope     *taskctx.Scope
+	patron    *lender // the task on whose behalf it was begun, if that is known
+	priority  atomic.Int64
+	kind      Kind
+	isOpen    bool
+	overdrawn bool // one of its tasks has gone on without a free slot
 
-	granted    int32
-	active     int32 // tasks that have taken a slot, and not ended
-	parked     int32 // of those, the ones that have given it up
-	overdrafts int32 // see lender.mayOverdraw
-	entry      entry
-	requests   fifo.Long[request]
-	grants     list.List[Slot]
-	resumers   list.List[Slot]
-	blocked    list.List[submitter]
-	places     int // counts the calls of request, and the refused calls of a group's Go
-	cause      error
+	granted  int32
+	active   int32 // tasks that have taken a slot, and not ended
+	parked   int32 // of those, the ones that have given it up
+	entry    entry
+	requests fifo.Long[request]
+	grants   list.List[Slot]
+	resumers list.List[Slot]
+	blocked  list.List[submitter]
+	places   int // counts the calls of request, and the refused calls of a group's Go
+	cause    error
 
 	openLink list.Link[Job]
 	claims   list.List[claim]

@@ -31,9 +31,9 @@ type lender struct {
 
 	claims            list.List[claim]
 	appeals           list.List[claim]
-	stalled           list.List[claim]
-	outward           bool   // it has had a claim outside its own pool
-	searched, visited uint64 // see tree.searches
+	stalled           list.List[claim] // on its own pools, while it is parked
+	outward           bool             // it has had a claim outside its own pool
+	searched, visited uint64           // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
 	debtLink list.Link[lender]
@@ -136,7 +136,7 @@ func (l *lender) notify() {
 // lend puts the idle parts of the slot to use.
 func (l *lender) lend() {
 	l.serveAppeals()
-	if l.outward && l.mayUnstall() {
+	if (l.outward || l.pinned) && l.mayUnstall() {
 		l.eachClaimBelow(l.pool.nextSearch(), func(c *claim) bool {
 			if c.stalledOn != nil {
 				c.retry()
@@ -181,8 +181,8 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 		if own == p && l.canLend(p.depth) {
 			lenders[p.depth] = l
 		} else if p.full() {
-			if l.slot.parked {
-				return p // whoever could supply it will park too
+			if p.parent == nil && p.pins == 0 {
+				return p // l is parked, and whoever could supply it will park too
 			}
 			if lenders[p.depth] = l.supplier(p.nextSearch(), p); lenders[p.depth] == nil {
 				return p
@@ -261,6 +261,7 @@ func (l *lender) isWanted(j *Job) bool {
 // end follows the end of the task.
 func (l *lender) end() {
 	l.passDebt()
+	l.setGuest(false)
 	for !l.claims.Empty() {
 		l.claims.Front().drop()
 	}

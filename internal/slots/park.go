@@ -4,9 +4,9 @@ import "github.com/claypoole/claypoole/internal/wake"
 
 // parking is the state of a task that gives its slot up.
 //
-// A task parks in Blocking, or because it is left idle while it has a
-// claim on the job of a parked task. That one may be waiting for any work of the pool, which
-// would never start if every slot were held by those who wait for it.
+// A task parks in Blocking, or because it is left idle while it has a claim on the job of a
+// parked task. That one may be waiting for any work of the pool, which would never start if
+// every slot were held by those who wait for it.
 //
 // A parked task queues for a slot before it goes on. One whose wait has just ended goes first,
 // and so gets the slot of the task that ended it.
@@ -20,15 +20,15 @@ type parking struct {
 	rank      rank
 	resumed   chan struct{}
 	overdrawn bool // it has gone on without a free slot
-
-	// The task writes these itself.
-	blocking bool // it is in Blocking
-	pinned   bool // see WithoutBlocking
+	guest     bool // see admitOverSize
+	pinned    bool // see WithoutBlocking
+	blocking  bool // it is in Blocking
 }
 
 func (l *lender) park() {
 	s, j := l.slot, l.slot.job
 	l.passDebt()
+	l.setGuest(false)
 	s.vacate()
 	s.parked, l.overdrawn = true, false
 	j.countParked(1)
@@ -52,7 +52,7 @@ func (j *Job) countParked(change int32) {
 
 // mustPark reports whether a task that waits has to give its slot up.
 func (l *lender) mustPark() bool {
-	if l.wait == nil || l.slot.parked || l.heldUp == 0 {
+	if l.wait == nil || l.slot.parked || l.pinned || l.heldUp == 0 {
 		return false
 	}
 	for _, s := range l.borrowers {
@@ -68,7 +68,7 @@ func (l *lender) mustPark() bool {
 func (l *lender) repay() {
 	l.overdrawn = false
 	for p := l.pool; p != nil; p = p.parent {
-		if p.overfull() {
+		if p.overfull() && !l.pinned {
 			l.park()
 			return
 		}
@@ -120,8 +120,7 @@ func (l *lender) unpark(impatient <-chan struct{}) {
 	}
 	if s.parked {
 		l.resume(nil)
-		l.overdrawn = true
-		j.overdrafts++
+		l.overdrawn, j.overdrawn = true, true
 		j.relist()
 		t.disturb()
 	}
@@ -133,12 +132,35 @@ func (l *lender) unpark(impatient <-chan struct{}) {
 	}
 }
 
-// mayOverdraw reports whether a parked task that has waited for j goes on without a free slot.
-// It does if a task of j has, since the end of that one frees none.
-func (l *lender) mayOverdraw(j *Job) bool {
-	if j != nil && j.pool.tree == l.pool.tree && j.overdrafts > 0 && l.slot.parked {
-		j.overdrafts--
+// admitOverSize reports whether a parked task that has waited for j, which may be nil, goes on
+// without a free slot. It may after a stop, or if a task of j has, since then no slot may come
+// free. Unless a context has ended, a pool allows that to no more tasks than its size.
+func (l *lender) admitOverSize(j *Job, stopped bool) bool {
+	if !stopped && (j == nil || j.pool.tree != l.pool.tree || !j.overdrawn) {
+		return false
+	}
+	if j != nil && j.Doomed() {
 		return true
 	}
-	return l.pinned
+	for p := l.pool; p != nil; p = p.parent {
+		if p.guests >= p.size.Load() {
+			return false
+		}
+	}
+	l.setGuest(true)
+	return true
+}
+
+func (l *lender) setGuest(guest bool) {
+	if l.guest == guest {
+		return
+	}
+	l.guest = guest
+	for p := l.pool; p != nil; p = p.parent {
+		if guest {
+			p.guests++
+		} else {
+			p.guests--
+		}
+	}
 }

@@ -30,6 +30,7 @@ type Pool struct {
 	size   atomic.Int64 // written under the lock
 
 	used    int64 // slots charged to the pool, its subpools' included
+	guests  int64 // see lender.admitOverSize
 	leaving int   // slots that the workers of closed streams are about to give back
 	pauses  int
 	line    line

@@ -339,7 +339,7 @@ inline close(j) {
 	unlock()
 }
 
-inline Resume(l) {
+inline disarm(l) {
 	step();
 	d_step {
 		armed[l] = false;
@@ -437,7 +437,7 @@ inline read() {
 #endif
 			fi;
 			asleep[l] = false; awake++;
-			Resume(l);
+			disarm(l);
 			step();
 			awaits[l] = false;
 #ifdef INTERRUPT
@@ -485,7 +485,7 @@ inline finishItem() {
 		Keep();
 #endif
 #ifndef WAKER_DOES_NOT_WAKE
-		Resume(job);
+		disarm(job);
 #endif
 		step(); bell[job] = true;
 #ifdef KEEP_BEFORE_WAKE

@@ -9,7 +9,9 @@ func (c *claim) stall(full *Pool) {
 	c.unqueue()
 	c.stalledOn = full
 	full.stalled.Push(&c.queueLink, c)
-	c.lender.stalled.Push(&c.stallLink, c)
+	if c.lender.pool.within(full) {
+		c.lender.stalled.Push(&c.stallLink, c)
+	}
 	full.stalls++
 }
 
@@ -61,7 +63,7 @@ func (l *lender) supplier(search uint64, p *Pool) *lender {
 
 // mayUnstall reports whether l can lend its part of a pool on which claims are stalled.
 func (l *lender) mayUnstall() bool {
-	for p := l.pool; p.parent != nil; p = p.parent {
+	for p := l.pool; p != nil && (p.parent != nil || l.pinned); p = p.parent {
 		if !p.stalled.Empty() && l.canLend(p.depth) {
 			return true
 		}

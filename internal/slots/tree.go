@@ -31,6 +31,7 @@ type tree struct {
 	lenders  list.List[lender] // may have something to lend
 	roomier  list.List[Pool]   // may have room for stalled claims
 	stalls   int
+	pins     int    // lenders that never park
 	searches uint64 // stamps the lenders that a search has seen
 }
 

@@ -115,7 +115,8 @@ func (w *Wait) disarm() {
 	}
 }
 
-// Resume is Wake, and returns once the waiter has a slot. After a stop it waits for none.
+// Resume is Wake, and returns once the waiter has a slot. stopped says that what it waited
+// for has been cut short.
 func (w *Wait) Resume(stopped bool) {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
@@ -132,7 +133,7 @@ func (w *Wait) resume(stopped bool) {
 		return
 	}
 	var impatient <-chan struct{}
-	if l.pool.dispatch(); stopped || l.mayOverdraw(w.job) {
+	if l.pool.dispatch(); l.slot.parked && l.admitOverSize(w.job, stopped) {
 		impatient = wake.Closed
 	}
 	l.unpark(impatient)
@@ -193,7 +194,7 @@ func (w *waiter) untilClosed() {
 	switch {
 	case w.wait == nil:
 		j.pool.unlock()
-	case w.agent.host().taskIn(j.pool.tree) != nil:
+	case w.wait.task != nil && w.wait.task.pool.tree == j.pool.tree:
 		w.wait.resume(false)
 	default:
 		j.pool.unlock()
