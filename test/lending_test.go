@@ -105,3 +105,19 @@ func TestWaitServesWorkThatWasBegunInBlockingWhileTheWaiterSlept(t *testing.T) {
 		}))
 	})
 }
+
+func TestTaskInDebtToTheParentLendsItsPlaceInASubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := cp.NewPool(1)
+		sub := root.NewSubpool(1)
+		runInTask(t, sub, func() {
+			borrower := mustSubmit(t, root, func(ctx context.Context) error {
+				time.Sleep(time.Minute)
+				return submitAndWait(ctx, sub, succeedingJob)
+			})
+			cp.PDoseq(cp.NewPool(1), cpiter.Range(1), func(int) { time.Sleep(time.Second) })
+			assert.NoError(t, borrower.Wait())
+		})
+		assertSlotsIntact(t, root, 1)
+	})
+}

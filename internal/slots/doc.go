@@ -12,7 +12,7 @@
 // map's job (lend.go). The job stands in line, and so appeals to the lender. When the task
 // sleeps for a result (wait.go), the job borrows its slot. When a result is ready the task goes
 // on. If the borrower is still running and that puts the pool over its size, the task is in
-// debt, and lends nothing until the borrower or the excess has ended. A claim that also needs
+// debt, and lends nothing until the borrower or the excess has ended (debt.go). A claim that also needs
 // room in a subpool stalls until there is some (stall.go). A task in Blocking gives its slot up,
 // and so does one that is left idle while it waits for such a task (park.go).
 //

@@ -1,8 +1,6 @@
 package slots
 
 import (
-	"cmp"
-
 	"github.com/claypoole/claypoole/internal/list"
 )
 
@@ -18,15 +16,14 @@ import (
 //   - borrowers[d] is s exactly if s.lenders[d] is this lender, and only while it waits.
 //   - A claim whose job wants a slot is among its lender's appeals, or is stalled on a
 //     pool that is full.
-//   - A lender in debt lends nothing.
+//   - It lends no part that it owes (debt.go).
 type lender struct {
 	Agent
 	slot      *Slot // nil once the task has ended
 	wait      *Wait // set while it waits
 	borrowers []*Slot
 	atRoot    [1]*Slot
-	owes      *Slot // the borrower that was still running when it went on over the size
-	owesTo    *Pool
+	debts     list.List[debt]
 	parking
 
 	claims            list.List[claim]
@@ -36,7 +33,6 @@ type lender struct {
 	searched, visited uint64           // see tree.searches
 
 	link     list.Link[lender] // among the tree's lenders
-	debtLink list.Link[lender]
 	nestLink list.Link[lender] // among its own job's tasks, once it has a claim
 }
 
@@ -118,7 +114,7 @@ func (c *claim) appeal() {
 }
 
 func (l *lender) canLend(depth int) bool {
-	return l.wait != nil && !l.slot.parked && l.borrowers[depth] == nil && l.owes == nil
+	return l.wait != nil && !l.slot.parked && l.borrowers[depth] == nil && !l.owes(depth)
 }
 
 // canServe reports whether l may find its claims a slot. If it is parked that is a free one,
@@ -213,7 +209,7 @@ func (l *lender) goOn() {
 		default:
 			l.borrowers[p.depth], s.lenders[p.depth], charged = nil, nil, true
 			p.used++
-			if p.overfull() && l.owes == nil && s.debtor == nil {
+			if p.overfull() && !l.owes(p.depth) && s.debt == nil {
 				l.owe(s, p)
 			}
 		}
@@ -224,43 +220,14 @@ func (l *lender) goOn() {
 	}
 }
 
-func (l *lender) owe(s *Slot, p *Pool) {
-	l.owes, l.owesTo, s.debtor = s, p, l
-	p.debtors.Push(&l.debtLink, l)
-}
-
-// passDebt precedes the task's leaving its slot. If that will not make the pool's count fall
-// for this debt, because the slot is borrowed or pays another, whoever gets it gets the debt.
-func (l *lender) passDebt() {
-	s, p := l.owes, l.owesTo
-	if s == nil {
-		return
-	}
-	l.clearDebt()
-	if heir := cmp.Or(l.slot.lenderOf(p), l.slot.debtor); heir != nil {
-		heir.clearDebt()
-		heir.owe(s, p)
-	}
-}
-
-// clearDebt follows the end of the borrower's task, or of the pool's excess. l may be nil.
-func (l *lender) clearDebt() {
-	if l != nil && l.owes != nil {
-		l.owesTo.debtors.Remove(&l.debtLink)
-		l.owes.debtor = nil
-		l.owes, l.owesTo = nil, nil
-		l.notify()
-	}
-}
-
 // isWanted reports whether j must give the slot back: another job waits for it, or a debt.
-func (l *lender) isWanted(j *Job) bool {
-	return l.owes != nil || !l.appeals.Empty() && (l.appeals.Front().job != j || l.appeals.Back().job != j)
+func (l *lender) isWanted(j *Job, depth int) bool {
+	return l.owes(depth) || !l.appeals.Empty() && (l.appeals.Front().job != j || l.appeals.Back().job != j)
 }
 
 // end follows the end of the task.
 func (l *lender) end() {
-	l.passDebt()
+	l.passDebts()
 	l.setGuest(false)
 	for !l.claims.Empty() {
 		l.claims.Front().drop()

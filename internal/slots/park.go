@@ -27,7 +27,7 @@ type parking struct {
 
 func (l *lender) park() {
 	s, j := l.slot, l.slot.job
-	l.passDebt()
+	l.passDebts()
 	l.setGuest(false)
 	s.vacate()
 	s.parked, l.overdrawn = true, false

@@ -42,7 +42,7 @@ type Pool struct {
 
 	stalled     list.List[claim] // nested work that needs room here
 	unstallLink list.Link[Pool]
-	debtors     list.List[lender] // went on over its size
+	debts       list.List[debt]
 
 	tasks    list.List[Job]  // open jobs of submitted tasks
 	streams  list.List[Job]  // open stages and slice forms

@@ -24,7 +24,7 @@ type Slot struct {
 	parked  bool // given up by its task (park.go)
 	job     *Job
 	lenders []*lender       // for each depth, who has lent that pool's part; nil if the pool is charged
-	debtor  *lender         // went on while this slot was borrowed from it
+	debt    *debt           // that its end pays
 	link    list.Link[Slot] // among the tree's granted or spare slots
 	jobLink list.Link[Slot] // among the job's grants or resumers
 }
@@ -119,7 +119,7 @@ func (s *Slot) vacate() {
 	}
 	s.lenders = nil
 	s.job.pool.relist()
-	s.debtor.clearDebt()
+	s.debt.clear()
 }
 
 // RunMarked serves the job on the slot, on the calling goroutine. It is called without the lock.
@@ -151,7 +151,7 @@ func (s *Slot) Fail() { s.outcome = failed }
 // takeNext does what finish, a grant and take would, if the job's next task is sure to get the slot.
 func (s *Slot) takeNext() bool {
 	j, p := s.job, s.job.pool
-	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.lenders != nil || s.debtor != nil || s.contested() {
+	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.lenders != nil || s.debt != nil || s.contested() {
 		return false
 	}
 	p.count(s.outcome, 1)
@@ -209,7 +209,7 @@ func (s *Slot) Keep() bool {
 	if !s.review() {
 		return false
 	}
-	s.debtor.clearDebt()
+	s.debt.clear()
 	return true
 }
 
@@ -229,7 +229,7 @@ func (s *Slot) contested() bool {
 		if p.line.len > 1 || p.line.len == 1 && !own.inLine() {
 			return true
 		}
-		if l := s.lenderOf(p); l != nil && l.isWanted(s.job) || l == nil && (p.overfull() || p.paused()) {
+		if l := s.lenderOf(p); l != nil && l.isWanted(s.job, p.depth) || l == nil && (p.overfull() || p.paused()) {
 			return true
 		}
 	}

@@ -224,7 +224,7 @@ inline owe(l, s) {
 }
 
 /* A slot that goes back to a lender, or pays another's debt, cannot pay its task's too. */
-inline passDebt(s) {
+inline passDebts(s) {
 	m = nest[s]; k = owes[m];
 	clearDebt(m);
 #ifndef NO_HEIR
@@ -237,7 +237,7 @@ inline passDebt(s) {
 }
 
 inline endTask(s) {
-	passDebt(s);
+	passDebts(s);
 	claims[nest[s]] = false; appeals[nest[s]] = false; nest[s] = 0
 }
 

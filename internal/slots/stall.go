@@ -22,8 +22,8 @@ func (c *claim) retry() {
 
 // gainedRoom follows a fall in p's used count, or a change to its size.
 func (p *Pool) gainedRoom() {
-	for !p.debtors.Empty() && !p.overfull() {
-		p.debtors.Front().clearDebt()
+	for !p.debts.Empty() && !p.overfull() {
+		p.debts.Front().clear()
 	}
 	if !p.stalled.Empty() && !p.unstallLink.Listed() {
 		p.roomier.Push(&p.unstallLink, p)
