@@ -43,3 +43,44 @@ func TestWaitingForAFutureAllocatesNothing(t *testing.T) {
 	})
 	assert.LessOrEqual(t, submitThen(func(future *cp.Task) { _ = future.Wait() }), polling)
 }
+
+func TestFutureTakesThreeAllocations(t *testing.T) {
+	p := cp.NewPool(1)
+	assert.LessOrEqual(t, testing.AllocsPerRun(500, func() { _ = submitAndWait(context.Background(), p, succeedingJob) }), 3.0,
+		"the future, its worker and that one's goroutine")
+}
+
+func TestJumpingTheLineAllocatesNothing(t *testing.T) {
+	p := cp.NewPool(1)
+	defer p.StopAndWait()
+	p.Pause()
+	assert.NoError(t, p.Go(func() {}))
+	joinAndLeave := func(view *cp.Pool) float64 {
+		return testing.AllocsPerRun(500, func() { mustSubmit(t, view, succeedingJob).Cancel() })
+	}
+	assert.LessOrEqual(t, joinAndLeave(p.WithPriority(1)), joinAndLeave(p.WithPriority(-1)))
+}
+
+func TestSecondWaiterForAGroupAllocatesNothingForItsTasks(t *testing.T) {
+	const n = 5000
+	p, ctx := cp.NewPool(2), context.Background()
+	var before, after runtime.MemStats
+	groups, filled := make(chan *cp.Group), make(chan struct{})
+	first := mustSubmit(t, p, func(context.Context) error {
+		groups <- p.NewGroup(ctx)
+		<-filled
+		return nil
+	})
+	runInTask(t, p, func() {
+		g := <-groups
+		for range n {
+			g.Go(succeedingJob)
+		}
+		runtime.ReadMemStats(&before)
+		assert.NoError(t, g.Wait())
+		runtime.ReadMemStats(&after)
+	})
+	close(filled)
+	assert.NoError(t, first.Wait())
+	assert.Less(t, after.Mallocs-before.Mallocs, uint64(3*n/2), "a task may take one, for the borrowed slot")
+}

@@ -3,6 +3,7 @@
 package claypoole_test
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // A limitCase is a pool size and options, and the limit that follows from them.
@@ -119,5 +121,21 @@ func TestBufferThatWasSetIgnoresResize(t *testing.T) {
 		synctest.Wait()
 		assert.Equal(t, 3, s.pulled.count())
 		s.assertComplete(10, r)
+	})
+}
+
+func TestBufferThatIsHugeDrainsAndFillsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const burst, n = 40_000, 40_100
+		gate := make(chan struct{})
+		src := cpiter.Map(cpiter.Range(n), func(i int) int {
+			if i == burst {
+				close(gate)
+				time.Sleep(time.Second)
+			}
+			return i
+		})
+		results := cp.PMap(cp.NewPool(1), func(i int) int { <-gate; return i }, src, cp.WithBuffer(2*burst))
+		assert.True(t, slices.Equal(upTo(n), slices.Collect(results)))
 	})
 }

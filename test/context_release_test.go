@@ -3,6 +3,7 @@ package claypoole_test
 import (
 	"context"
 	"flag"
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
@@ -265,4 +266,36 @@ func TestContextOfAPoolIsReleasedByASubpoolThatNobodyKeeps(t *testing.T) {
 			_ = cp.NewPool(1, cp.WithContext(ctx)).NewSubpool(1, cp.WithContext(own)).Context().Done()
 		},
 	})
+}
+
+func TestContextOfTheCallerIsReleasedByResultsThatNobodyCanRead(t *testing.T) {
+	assertReleased(t, map[string]func(context.Context){"with OnDiscard": func(ctx context.Context) {
+		p := cp.NewPool(1)
+		results := cp.PMapErr(ctx, p, echoTask, cpiter.Range(3), cp.OnDiscard(func(int) {}))
+		p.StopAndWait()
+		runtime.KeepAlive(results)
+	}})
+}
+
+func TestContextOfTheCallerIsReleasedByAFinishedStageThatIsStillReachable(t *testing.T) {
+	var results iter.Seq2[int, error]
+	assertReleased(t, map[string]func(context.Context){"of tiny tasks": func(ctx context.Context) {
+		results = cp.PMapErr(ctx, cp.NewPool(1), func(ctx context.Context, i int) (int, error) {
+			if i%100 == 0 {
+				_ = ctx.Done()
+			}
+			return i, nil
+		}, cpiter.Range(50_000), cp.WithBuffer(8))
+		_, err := cpiter.Collect(results)
+		require.NoError(t, err)
+	}})
+	runtime.KeepAlive(results)
+}
+
+func TestNestedWorkThatAsksForNoDoneLeavesNothingOnTheCallersContext(t *testing.T) {
+	caller, p := newWatchedContext(), cp.NewPool(1)
+	require.NoError(t, cp.PRangeErr(caller, p, 1, func(ctx context.Context, _ int) error {
+		return cp.PRangeErr(ctx, p, 1, func(context.Context, int) error { return nil })
+	}))
+	assert.Zero(t, caller.registered.Load())
 }

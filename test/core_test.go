@@ -222,10 +222,63 @@ func TestCoreSlowSourceIsAwaitedBesideBusyTasks(t *testing.T) {
 }
 
 func TestPoolWithNoQueueHasRoomAsSoonAsALoopIsOver(t *testing.T) {
-	for range 20_000 {
-		p := cp.NewPool(1, cp.WithQueueSize(0))
-		cp.PDoseq(p, cpiter.Range(2), func(int) {})
-		require.NoError(t, p.TryGo(func() {}))
+	for i := range 20_000 {
+		p, gate := cp.NewPool(2, cp.WithQueueSize(0)), make(chan struct{})
+		if i%2 == 0 {
+			cp.PDoseq(p, cpiter.Range(2), func(int) {})
+		} else {
+			cp.PRange(p, 2, func(int) {})
+		}
+		for range 2 {
+			require.NoError(t, p.TryGo(func() { <-gate }))
+		}
+		close(gate)
 		p.StopAndWait()
 	}
+}
+
+func TestCancellationByATinyTaskStartsNoOther(t *testing.T) {
+	for last := 50_000; last < 50_005; last++ {
+		ctx, cancel := cancellable(t)
+		started := 0
+		assert.Same(t, errCause, cp.PDoseqErr(ctx, cp.NewPool(1), cpiter.Count(), func(context.Context, int) error {
+			if started++; started == last {
+				cancel(errCause)
+			}
+			return nil
+		}, cp.WithBuffer(8)))
+		assert.Equal(t, last, started)
+	}
+}
+
+func TestMeterOfTinyTasksIsNoBusierThanItsPool(t *testing.T) {
+	var m cp.Meter
+	cp.PDoseq(cp.NewPool(1), cpiter.Range(100_000), func(int) {}, cp.WithMeter(&m))
+	assert.LessOrEqual(t, m.Read().Busy, m.Read().Elapsed)
+}
+
+func TestDoneOfATaskIsClosedAsSoonAsTheCallerHasCancelled(t *testing.T) {
+	for range 100 {
+		caller, cancel := cancellable(t)
+		ctx := cp.NewPool(1).NewGroup(caller).Context()
+		_ = ctx.Done()
+		cancel(errCause)
+		select {
+		case <-ctx.Done():
+		default:
+			require.Fail(t, "it is open")
+		}
+	}
+}
+
+func TestContextOfAFinishedNestedTaskEndsWithTheOuterOnesCause(t *testing.T) {
+	p := cp.NewPool(1)
+	var inner context.Context
+	g := p.NewGroup(context.Background())
+	g.Go(func(ctx context.Context) error {
+		_ = submitAndWait(ctx, p, func(ctx context.Context) error { inner, _ = ctx, ctx.Done(); return nil })
+		return errTask
+	})
+	require.Same(t, errTask, g.Wait())
+	assert.Same(t, errTask, context.Cause(inner))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // eachPosition calls test with a fresh trial for each item of inputs of 1, 2 and 3.
@@ -213,5 +214,14 @@ func TestErrorOfAnAbortedStageIsReported(t *testing.T) {
 		assert.Equal(t, 2, s.started.count())
 		s.assertOver()
 		s.assertAccounted(r.values.all())
+	})
+}
+
+func TestPDoseqErrReportsOnlyTheFirstError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.Same(t, errTask, cp.PDoseqErr(t.Context(), cp.NewPool(2), cpiter.Range(2), func(_ context.Context, i int) error {
+			time.Sleep(time.Duration(1+i) * time.Second)
+			return []error{errTask, errCause}[i]
+		}))
 	})
 }

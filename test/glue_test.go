@@ -186,3 +186,22 @@ func TestGlueUnderUntilTakesNoReadyItemOnceTheContextHasEnded(t *testing.T) {
 		assert.Equal(t, []int{0}, taken)
 	})
 }
+
+func TestZipCallsTheFunctionOfAMapOnItsOwnGoroutine(t *testing.T) {
+	names := cpiter.Map(cpiter.Range(3), func(int) string { return goroutineName() })
+	for _, name := range cpiter.Zip(cpiter.Range(3), names) {
+		assert.Equal(t, goroutineName(), name)
+	}
+}
+
+func TestZipStopsAStageBehindGlueThatItNeverPulled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		results := cp.PMap(p, func(i int) int { time.Sleep(time.Second); return i }, cpiter.Range(1000))
+		for range cpiter.Zip(cpiter.Range(0), cpiter.Flatten(cpiter.Batch(results, 1, 0))) {
+			t.Error("a pair")
+		}
+		p.StopAndWait()
+		assert.LessOrEqual(t, p.Stats().Succeeded, uint64(1))
+	})
+}

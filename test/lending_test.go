@@ -121,3 +121,70 @@ func TestTaskInDebtToTheParentLendsItsPlaceInASubpool(t *testing.T) {
 		assertSlotsIntact(t, root, 1)
 	})
 }
+
+func TestStopAndWaitInATaskServesWorkThatIsBegunMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, ran := cp.NewPool(1), false
+		runInTask(t, p, func() {
+			sub := p.NewSubpool(1)
+			mustSubmit(t, sub, func(context.Context) error {
+				time.Sleep(time.Second)
+				return sub.Go(func() { ran = true })
+			})
+			sub.StopAndWait()
+		})
+		assert.True(t, ran)
+	})
+}
+
+func TestTaskHasItsSlotAgainAfterShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		p, other := cp.NewPool(1), cp.NewPool(1)
+		assert.NoError(t, other.Go(func() { time.Sleep(time.Second) }))
+		runInTask(t, p, func() {
+			assert.NoError(t, other.Shutdown(t.Context()))
+			mustSubmit(t, p, func(context.Context) error { running.work(); return nil })
+			running.work()
+		})
+		p.StopAndWait()
+		assert.Equal(t, 1, running.peak())
+	})
+}
+
+func TestSubpoolThatGainsRoomGetsItsTurnBesideAStage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(2), time.Now()
+		sub := p.NewSubpool(1)
+		assert.NoError(t, p.Go(func() {
+			time.Sleep(time.Second)
+			assert.NoError(t, submitAndWait(t.Context(), sub, func(context.Context) error {
+				defer time.Sleep(time.Minute)
+				return sub.Go(func() { assert.Less(t, time.Since(began), 2*time.Minute) })
+			}))
+			time.Sleep(time.Hour)
+		}))
+		cp.PRange(p, 500, func(int) { time.Sleep(7 * time.Second) })
+		p.StopAndWait()
+	})
+}
+
+func TestWaitersThatShareGroupsLevelByLevelCostNoMoreThanTheirNumber(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, gate := cp.NewPool(cp.Unlimited), make(chan struct{})
+		held := func(context.Context) error { <-gate; return nil }
+		sub := p.NewSubpool(1)
+		mustSubmit(t, sub, held)
+		wait := mustSubmit(t, p, func(ctx context.Context) error { return submitAndWait(ctx, sub, held) }).Wait
+		for range 50 {
+			below, g := wait, p.NewGroup(t.Context())
+			synctest.Wait()
+			g.Go(func(context.Context) error { return below() })
+			g.Go(func(context.Context) error { return below() })
+			wait = g.Wait
+		}
+		synctest.Wait()
+		close(gate)
+		assert.NoError(t, wait())
+	})
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	cp "github.com/claypoole/claypoole"
+	cpiter "github.com/claypoole/claypoole/iter"
 )
 
 // A keyWatch records when each item starts, and how many of each key run at once.
@@ -262,5 +263,18 @@ func TestLimitByEndsNearTheIdealTimeWithAHotKey(t *testing.T) {
 		ratio := float64(s.elapsed()) / float64(ideal)
 		t.Logf("%v against an ideal of %v: %.3f times", s.elapsed(), ideal, ratio)
 		assert.LessOrEqual(t, ratio, 1.15)
+	})
+}
+
+func TestLimitByKeepsThePriorityOfItsPool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started journal[string]
+		p := cp.NewPool(1)
+		resume := p.Pause()
+		assert.NoError(t, p.Go(func() { started.add("other") }))
+		time.AfterFunc(time.Second, resume)
+		cp.PDoseq(p.WithPriority(1), cpiter.Range(1), func(int) { started.add("stage") }, cp.LimitBy(sameKey, 1))
+		p.StopAndWait()
+		assert.Equal(t, []string{"stage", "other"}, started.all())
 	})
 }

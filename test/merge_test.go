@@ -310,3 +310,32 @@ func TestMergeAwaitsACleanUpThoughASourceThatItLeftBehindReturns(t *testing.T) {
 		assert.Equal(t, time.Second+time.Minute, time.Since(began))
 	})
 }
+
+func TestMergesWithinOneSourceLeaveNothingBehind(t *testing.T) {
+	const n = 3000
+	var growth int64
+	src := cpiter.Nest(cpiter.Range(n), func(i int) iter.Seq[int] {
+		if i == 0 || i == n-1 {
+			collectGarbage()
+			growth = heapInUse() - growth
+		}
+		return cpiter.Merge([]iter.Seq[int]{cpiter.Range(1), cpiter.Range(1)})
+	})
+	cp.PDoseq2(cp.NewPool(2), src, func(int, int) {})
+	assert.Less(t, growth, int64(200*n), "the heap's growth")
+}
+
+func TestMergeErrDoesNotAddADeliveredErrorToALaterCancellation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := cancellable(t)
+		src := cpiter.Generate(func(ctx context.Context, _ func(int) bool) error { <-ctx.Done(); return nil })
+		failing := func(yield func(int, error) bool) { yield(0, errTask) }
+		var errs []error
+		for _, err := range cp.PMapErr(ctx, cp.NewPool(1), echoTask, cpiter.MergeErr([]iter.Seq2[int, error]{src, failing}), cp.ContinueOnError()) {
+			errs = append(errs, err)
+			synctest.Wait()
+			cancel(errCause)
+		}
+		assert.Equal(t, []error{errTask, errCause}, errs)
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -254,4 +255,13 @@ func TestMeterOfAWalkBlamesNoSourceOnceTheSeedsHaveEnded(t *testing.T) {
 			assert.Equal(t, want, m.Read().Bottleneck())
 		})
 	}
+}
+
+func TestMeterBlamesNoOrderWhileTheBacklogHasRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m cp.Meter
+		_, err := cpiter.Collect(cp.PMapErr(t.Context(), cp.NewPool(2), onItem(0, secondTask, echoTask), cpiter.Range(3), cp.WithMeter(&m)))
+		assert.NoError(t, err)
+		assert.Equal(t, time.Second, m.Read().OnTasks)
+	})
 }

@@ -316,7 +316,12 @@ func TestBreakFromSleepingTasksWaitsForNoOtherWork(t *testing.T) {
 		for range 2 {
 			runInTask(t, p, func() {
 				began := time.Now()
-				require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+				require.NoError(t, p.Go(func() {
+					for range cp.UPMap(cp.NewPool(2), func(i int) int { time.Sleep(time.Duration(1+i) * time.Millisecond); return i }, cpiter.Range(2)) {
+						break
+					}
+					time.Sleep(time.Minute)
+				}))
 				breakWhileOneBlocks(t.Context(), p, func(ctx context.Context) error {
 					return cp.Blocking(ctx, func() error {
 						time.Sleep(5 * time.Second)
@@ -364,6 +369,17 @@ func TestSleeperResumesOnTheIdlePartOfASubpool(t *testing.T) {
 			})
 			assert.NoError(t, first.Wait())
 			assert.NoError(t, second.Wait())
+		})
+	})
+}
+
+func TestWorkThatATaskInBlockingBeganStartsDuringAPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		runInTask(t, p, func() {
+			defer p.Pause()()
+			begun := mustSubmit(t, p, succeedingJob)
+			assert.NoError(t, cp.Blocking(t.Context(), func() error { <-begun.Done(); return nil }))
 		})
 	})
 }

@@ -79,9 +79,6 @@ func (j *Job) pollCause() error {
 
 // refusal returns why the job takes no work from the agent by, if so, and counts that.
 func (j *Job) refusal(by *Agent, ended error) error {
-	if j.cause == nil && ended == nil && !j.pool.stopped() {
-		return nil
-	}
 	err := cmp.Or(j.cause, j.pool.refusal(by), ended)
 	if err != nil {
 		j.pool.count(rejected, 1)

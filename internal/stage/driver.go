@@ -147,9 +147,7 @@ func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
 
 // admitError is admit for an error of the source.
 func (s *stage[T, R]) admitError(err error) {
-	if s.job.Doomed() {
-		s.job.Poll() // err may be only an echo of the caller's context
-	}
+	s.job.Poll() // err may be only an echo of the caller's context
 	s.lock()
 	failure := result[R]{err: err, state: ready}
 	switch {

@@ -123,7 +123,7 @@ func (s *stage[T, R]) skipAdmitted(it item[T]) {
 
 // finishLate deals with a task that was past the cutoff when it finished.
 func (s *stage[T, R]) finishLate(r *result[R]) {
-	if r.err != nil && s.Form == Effects {
+	if r.err != nil {
 		s.tally.AddLate(r.err)
 	}
 	s.discard(r, s.cause)

@@ -98,8 +98,8 @@ func (m *laneMap[T, K]) forget() {
 
 func (m *laneMap[T, K]) all() []*lane[T] { return m.lanes }
 
-// isOpen reports whether the next item of a lane may pass. With priorities only one at a
-// time is unstarted, so that it cannot be overtaken.
+// isOpen reports whether the next item of a lane may pass, which none that is parked may. With
+// priorities only one at a time is unstarted, so that it cannot be overtaken.
 func (l *lane[T]) isOpen() bool {
 	return l.passed < l.limit && !l.unstarted
 }
@@ -110,7 +110,7 @@ func (g *gate[T]) pass(l *lane[T]) { l.passed, l.unstarted = l.passed+1, g.ranke
 func (s *stage[T, R]) takeKey(it *item[T]) bool {
 	l := s.gate.keys.lane()
 	it.lane = l
-	if l.parked.Len() == 0 && l.isOpen() {
+	if l.isOpen() {
 		s.gate.pass(l)
 		return true
 	}

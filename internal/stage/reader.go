@@ -190,9 +190,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	s.lock()
 	s.awaits, s.readerAway = nothing, false
 	r.reviewExcuse()
-	if s.isClosable() {
-		s.tidy()
-	}
+	s.tidy() // which closes the stage, if that was left to the reader
 	return rung
 }
 
