@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"iter"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -89,6 +90,82 @@ func TestWaiterForSleepingTasksObeysItsDeadlineOnAFullPool(t *testing.T) {
 			assert.Equal(t, time.Second, time.Since(began))
 		})
 		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestWaiterForSleepingTasksGoesOnWhenNoTaskHasEndedItsWait(t *testing.T) {
+	const soon = 10 * time.Millisecond
+	sleepers := func(ctx context.Context, p *cp.Pool) iter.Seq2[int, error] {
+		return cp.PMapErr(ctx, p, func(ctx context.Context, i int) (int, error) {
+			return i, cp.Sleep(ctx, time.Duration(i)*time.Hour)
+		}, cpiter.Range(2))
+	}
+	late := func(yield func(int, error) bool) {
+		time.Sleep(soon)
+		yield(0, assert.AnError)
+	}
+	eachCase(t, map[string]func(context.Context, *cp.Pool, func()){
+		"the timer of a batch": func(ctx context.Context, p *cp.Pool, then func()) {
+			for range cpiter.BatchErr(sleepers(ctx, p), 10, soon) {
+				then()
+				break
+			}
+		},
+		"another source of Merge": func(ctx context.Context, p *cp.Pool, then func()) {
+			for _, err := range cpiter.MergeErr([]iter.Seq2[int, error]{sleepers(ctx, p), late}) {
+				if err != nil {
+					then()
+					break
+				}
+			}
+		},
+		"a map on another pool": func(ctx context.Context, p *cp.Pool, then func()) {
+			for range cp.PMapErr(ctx, cp.NewPool(1), func(context.Context, int) (int, error) {
+				time.Sleep(soon)
+				return 0, nil
+			}, sleepers(ctx, p)) {
+				then()
+				break
+			}
+		},
+	}, func(t *testing.T, wait func(context.Context, *cp.Pool, func())) {
+		p, began := cp.NewPool(1), time.Now()
+		var waited time.Duration
+		time.AfterFunc(soon/2, func() { assert.NoError(t, p.Go(func() { time.Sleep(time.Minute) })) })
+		runInTask(t, p, func() { wait(t.Context(), p, func() { waited = time.Since(began) }) })
+		assert.Equal(t, soon, waited)
+		assertSlotsIntact(t, p, 1)
+	})
+}
+
+func TestLoopsOverSleepingTasksKeepTheLimitOfTheirSubpool(t *testing.T) {
+	eachCase(t, callForms, func(t *testing.T, form callForm) {
+		var running gauge
+		p := cp.NewPool(4)
+		assert.NoError(t, cp.PRangeErr(t.Context(), p.NewSubpool(1), 6, func(ctx context.Context, _ int) error {
+			defer running.work()
+			return form(ctx, p, 1, sleepOffSlot(time.Second))
+		}))
+		assert.Equal(t, 1, running.peak())
+	})
+}
+
+func TestLoopThatWaitsForASlotOfItsSubpoolObeysItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(2), time.Now()
+		sub := p.NewSubpool(1)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		runInTask(t, sub, func() {
+			require.NoError(t, sub.Go(func() { time.Sleep(time.Hour) }))
+			_, err := cpiter.Collect(cp.PMapErr(ctx, p, func(ctx context.Context, i int) (int, error) {
+				return i, cp.Sleep(ctx, time.Second)
+			}, cpiter.Range(1)))
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
+			assert.Equal(t, time.Minute, time.Since(began))
+		})
+		sub.StopAndWait()
+		assertSlotsIntact(t, p, 2)
 	})
 }
 

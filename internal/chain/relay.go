@@ -106,12 +106,12 @@ func (r *relay[T]) wake() {
 }
 
 // sleep releases the lock meanwhile, and reports false if it was interrupted.
-func (r *relay[T]) sleep(interrupt <-chan struct{}, closing bool) bool {
+func (r *relay[T]) sleep(interrupt <-chan struct{}) bool {
 	r.wait.Arm()
 	r.mu.Unlock()
 	r.wait.Lend()
 	rung := r.bell.Await(interrupt)
-	r.wait.Resume(closing || r.outer.Fired())
+	r.wait.Resume(false)
 	r.mu.Lock()
 	return rung
 }
@@ -146,7 +146,7 @@ func (r *relay[T]) Next(interrupt <-chan struct{}) (v T, _ Status, _ error) {
 			c.raise()
 		case r.live == 0:
 			return v, End, nil
-		case !r.sleep(interrupt, false):
+		case !r.sleep(interrupt):
 			return v, Interrupted, nil
 		}
 	}
@@ -165,7 +165,7 @@ func (r *relay[T]) Close(unwinding bool) {
 		r.start() // so that the stop reaches the eager stages among them
 	}
 	for r.live > 0 {
-		r.sleep(nil, true)
+		r.sleep(nil)
 	}
 	r.closed = true
 	r.mu.Unlock()

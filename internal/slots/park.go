@@ -132,18 +132,21 @@ func (l *lender) unpark(impatient <-chan struct{}) {
 	}
 }
 
+// expectsSlot reports whether the wait was ended by a task whose slot is about to come free.
+func (w *Wait) expectsSlot() bool {
+	j := w.job
+	return (w.untilClosed != nil || w.offered.Load()) && j.pool.tree == w.task.pool.tree && !j.overdrawn
+}
+
 // admitOverSize reports whether a parked task that has waited for j, which may be nil, goes on
-// without a free slot. It may after a stop, or if a task of j has, since then no slot may come
-// free. Unless a context has ended, a pool allows that to no more tasks than its size.
-func (l *lender) admitOverSize(j *Job, stopped bool) bool {
-	if !stopped && (j == nil || j.pool.tree != l.pool.tree || !j.overdrawn) {
-		return false
-	}
+// without a free slot. Unless a context has ended, a pool passes its size for no more such
+// guests than its size.
+func (l *lender) admitOverSize(j *Job) bool {
 	if j != nil && j.Doomed() {
 		return true
 	}
 	for p := l.pool; p != nil; p = p.parent {
-		if p.guests >= p.size.Load() {
+		if p.guests >= p.size.Load() && p.overfull() {
 			return false
 		}
 	}

@@ -24,7 +24,8 @@ type Wait struct {
 	task  *lender // or
 	agent *Agent  // the waiter, if that is a source
 	link  list.Link[Wait]
-	armed atomic.Bool
+
+	armed, offered atomic.Bool
 }
 
 // Begin starts the wait of the agent by for a job, or for a source that has none.
@@ -73,8 +74,12 @@ func (w *Wait) Lends() bool { return w.task != nil }
 func (w *Wait) Arm() {
 	if w.task != nil {
 		w.armed.Store(true)
+		w.offered.Store(false)
 	}
 }
+
+// Offer precedes a Wake by a worker that is between two tasks, and will call Slot.Keep.
+func (w *Wait) Offer() { w.offered.Store(true) }
 
 // Lend puts the waiter's slot to use, unless it has been resumed since Arm.
 func (w *Wait) Lend() {
@@ -133,8 +138,12 @@ func (w *Wait) resume(stopped bool) {
 		return
 	}
 	var impatient <-chan struct{}
-	if l.pool.dispatch(); l.slot.parked && l.admitOverSize(w.job, stopped) {
+	switch l.pool.dispatch(); {
+	case !l.slot.parked:
+	case (stopped || !w.expectsSlot()) && l.admitOverSize(w.job):
 		impatient = wake.Closed
+	case w.job != nil && w.untilClosed == nil:
+		impatient = w.job.scope.RootDone()
 	}
 	l.unpark(impatient)
 }

@@ -46,8 +46,11 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 		keep = slot.Undisturbed()
 		s.lock()
 		s.finish(&w)
-		// A reader that is a task goes on before the next item starts, and may need this slot.
-		if !keep || s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
+		if s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
+			s.reader.wait.Offer() // a task goes on before the next item starts, and may need this slot
+			keep = false
+		}
+		if !keep {
 			s.unlock()
 			keep = slot.Keep()
 			s.lock()
