@@ -29,7 +29,8 @@ func WithBuffer(n int) Option {
 // at the buffer's size. It grows, up to 8 times that or 256 if that is more, while the
 // reader keeps up with fast tasks, or waits for a slow item and the results behind it come
 // to less than about 64 MiB. It shrinks, as far as 0, while buffer + backlog results would come
-// to more than about 320 MiB. So set a backlog if your program depends on the read-ahead.
+// to more than about 320 MiB. Sizes are estimated from the heap of the whole process, and so may
+// be too high. Set a backlog if your program depends on the read-ahead.
 func WithBacklog(n int) Option {
 	fault.AtLeast("WithBacklog: the backlog", n, 0)
 	return func(o *options) { o.Given, o.Backlog = o.Given|option.WithBacklog, n }

@@ -172,7 +172,7 @@ func TestSubpoolThatGainsRoomGetsItsTurnBesideAStage(t *testing.T) {
 func TestWaitersThatShareGroupsLevelByLevelCostNoMoreThanTheirNumber(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, gate := cp.NewPool(cp.Unlimited), make(chan struct{})
-		held := func(context.Context) error { <-gate; return nil }
+		held := jobOf(func(int) { <-gate }, 0)
 		sub := p.NewSubpool(1)
 		mustSubmit(t, sub, held)
 		wait := mustSubmit(t, p, func(ctx context.Context) error { return submitAndWait(ctx, sub, held) }).Wait

@@ -86,7 +86,7 @@ func (r *nestRun) do(ctx context.Context, in int, steps []nestStep) {
 
 func (r *nestRun) nest(ctx context.Context, in int, s nestStep) {
 	p, d, items := r.pools[s.Pool], time.Duration(s.Millis)*time.Millisecond, cpiter.Range(s.Count)
-	job := func(ctx context.Context) error { r.do(ctx, s.Pool, s.Inner); return nil }
+	job := func(ctx context.Context) error { r.do(ctx, s.Pool, s.Inner); return nil } //nolint:unparam // it is a task
 	body := func(ctx context.Context, _ int) error { return job(ctx) }
 	task := func(ctx context.Context, i int) (int, error) { return i, job(ctx) }
 	switch s.Kind {

@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"runtime/metrics"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -142,4 +143,19 @@ func TestSerialRunsSubmittedWorkOnTheCaller(t *testing.T) {
 			assert.NoError(t, stage(p, cpiter.Range(3), func(context.Context, int) { task() }), name)
 		}
 	})
+}
+
+// This test is on the real clock, since only there does a stage of fast tasks use timers.
+func TestSerialStartsNoGoroutineForFastTasks(t *testing.T) {
+	created := func() uint64 {
+		sample := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
+		if metrics.Read(sample); sample[0].Value.Kind() == metrics.KindBad {
+			t.Skip("this release of Go does not count the goroutines that it has started")
+		}
+		return sample[0].Value.Uint64()
+	}
+	collectGarbage() // which starts the collector's
+	before := created()
+	cp.PDoseq(cp.Serial(), cpiter.Range(300_000), func(int) {})
+	assert.LessOrEqual(t, created()-before, uint64(5))
 }

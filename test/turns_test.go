@@ -3,6 +3,7 @@
 package claypoole_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -124,5 +125,27 @@ func TestTurnsOnALentSlotIncludeWorkOfTheLendersSubpool(t *testing.T) {
 			}
 			return nil
 		}))
+	})
+}
+
+func TestTurnsIncludeASubpoolThatHasRoomAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(2), time.Now()
+		sub := p.NewSubpool(1)
+		mustSubmit(t, p, func(ctx context.Context) error {
+			time.Sleep(time.Millisecond) // until the stage has the other slot
+			mustSubmit(t, sub, jobOf(func(int) { time.Sleep(5500 * time.Millisecond) }, 0))
+			return submitAndWait(ctx, cp.NewPool(1), jobOf(func(int) { time.Sleep(time.Hour) }, 0))
+		})
+		stage := startCall(func() error {
+			cp.PDoseq(p, cpiter.Range(100), func(int) { time.Sleep(time.Second) })
+			return nil
+		})
+		time.Sleep(1500 * time.Millisecond)
+
+		require.NoError(t, submitAndWait(t.Context(), sub, succeedingJob))
+		assert.Less(t, time.Since(began), 8*time.Second)
+		assert.NoError(t, stage.wait())
+		p.StopAndWait()
 	})
 }

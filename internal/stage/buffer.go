@@ -82,7 +82,7 @@ func (s *stage[T, R]) backlog() int64 {
 		return s.givenBacklog
 	}
 	if s.pace.brief && s.light && s.pace.earned == 0 {
-		return 3 * s.buffer // the reader waits its turn for a core among the workers
+		return 3*s.buffer - 1 // the reader waits its turn for a core among the workers
 	}
 	return s.buffer - s.shed + s.pace.earned
 }

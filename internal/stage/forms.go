@@ -57,9 +57,6 @@ func Do[T any](c *Call[T, struct{}], o option.Set) (err error) {
 	s.begin(here, nil)
 	r := s.read(here, nil)
 	chain.Use(r, func() { _, _, err = r.Next(nil) })
-	if !s.policy.GoesOn() {
-		return err
-	}
 	s.lock()
 	defer s.mu.Unlock()
 	return s.tally.Join(err)
