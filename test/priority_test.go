@@ -183,3 +183,22 @@ func TestPriorityByRanksAllTheItemsThatFindNoFreeSlot(t *testing.T) {
 		assert.IsDecreasing(t, s.started.all()[size:])
 	})
 }
+
+func TestPriorityOfAnItemHoldsAfterItHasWaitedForTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var started journal[int]
+		p := cp.NewPool(2)
+		run := func(priority int) {
+			started.add(priority)
+			time.Sleep(time.Second)
+		}
+		time.AfterFunc(time.Millisecond, func() {
+			assert.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
+			assert.NoError(t, p.WithPriority(20).Go(func() { run(20) }))
+			assert.NoError(t, p.WithPriority(5).Go(func() { run(5) }))
+		})
+		cp.PDoseq(p, slices.Values([]int{0, 10}), run, cp.PriorityBy(itself), cp.WithBudget(1, func(int) int64 { return 1 }))
+		p.StopAndWait()
+		assert.Equal(t, []int{0, 20, 10, 5}, started.all())
+	})
+}
