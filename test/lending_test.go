@@ -4,6 +4,7 @@ package claypoole_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -186,5 +187,66 @@ func TestWaitersThatShareGroupsLevelByLevelCostNoMoreThanTheirNumber(t *testing.
 		synctest.Wait()
 		close(gate)
 		assert.NoError(t, wait())
+	})
+}
+
+func TestReaderServesASliceFormThatItsSourceBeganOnAnIdlePool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, ctx := cp.NewPool(1), withinAnHour(t)
+		results := cp.PMap(cp.NewPool(1), itself, func(yield func(int) bool) {
+			assert.NoError(t, cp.PRangeErr(ctx, p, 1, func(ctx context.Context, _ int) error { return cp.Sleep(ctx, time.Second) }))
+			yield(1)
+		})
+		synctest.Wait()
+		runInTask(t, p, func() { assert.Equal(t, []int{1}, slices.Collect(results)) })
+	})
+}
+
+// This test is on the real clock, since it is about a race between a driver's start and a loop's.
+func TestChainThatATaskHandsToAnotherIsServedByTheOneThatReads(t *testing.T) {
+	for range 5000 {
+		p, reading := cp.NewPool(1), make(chan struct{})
+		source := func(yield func(int) bool) {
+			if yield(0) {
+				<-reading
+				cp.PRange(p, 1, func(int) {})
+			}
+		}
+		task := mustSubmit(t, p, func(ctx context.Context) error {
+			results := cp.PMap(p, itself, cp.PMap(p, itself, source))
+			return submitAndWait(ctx, p, func(context.Context) error {
+				for range results {
+					close(reading)
+				}
+				return nil
+			})
+		})
+		received(t, task.Done())
+	}
+}
+
+func TestManyWaitersForALongLivedGroupHoldNoMoreAsItGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const waiters = 4
+		p := cp.NewPool(waiters)
+		g := p.NewGroup(t.Context())
+		var next jobFunc
+		next = jobOf(func(int) {
+			time.Sleep(time.Millisecond)
+			g.Go(next)
+		}, 0)
+		for range waiters {
+			mustSubmit(t, p, func(context.Context) error {
+				time.Sleep(time.Millisecond)
+				g.Go(next)
+				return g.Wait()
+			})
+		}
+		time.Sleep(time.Second)
+		before := heapInUse()
+		time.Sleep(5 * time.Second)
+		assert.Less(t, heapInUse()-before, int64(500<<10))
+		g.Stop()
+		p.StopAndWait()
 	})
 }

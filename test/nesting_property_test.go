@@ -101,7 +101,10 @@ func (r *nestRun) nest(ctx context.Context, in int, s nestStep) {
 	case "PRange":
 		_ = cp.PRangeErr(ctx, p, s.Count, body)
 	case "PDoseq":
-		_ = cp.PDoseqErr(ctx, p, items, body)
+		_ = cp.PDoseqErr(ctx, p, items, func(ctx context.Context, i int) error {
+			defer time.Sleep(time.Microsecond) // so that a task ends the wait, and not the source, which has no slot to give
+			return body(ctx, i)
+		})
 	case "PMap":
 		for range cp.PMapErr(ctx, p, task, items) {
 			r.work(in, d)

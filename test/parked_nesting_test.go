@@ -150,22 +150,71 @@ func TestLoopsOverSleepingTasksKeepTheLimitOfTheirSubpool(t *testing.T) {
 	})
 }
 
-func TestLoopThatWaitsForASlotOfItsSubpoolObeysItsDeadline(t *testing.T) {
+func TestLoopThatWaitsForASlotOfItsSubpoolObeysItsCancellation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, began := cp.NewPool(2), time.Now()
 		sub := p.NewSubpool(1)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		runInTask(t, sub, func() {
+		task := mustSubmit(t, sub, func(ctx context.Context) error {
 			require.NoError(t, sub.Go(func() { time.Sleep(time.Hour) }))
 			_, err := cpiter.Collect(cp.PMapErr(ctx, p, func(ctx context.Context, i int) (int, error) {
-				return i, cp.Sleep(ctx, time.Second)
-			}, cpiter.Range(1)))
-			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			assert.Equal(t, time.Minute, time.Since(began))
+				return i, cp.Sleep(ctx, time.Second+time.Duration(i)*time.Hour)
+			}, cpiter.Range(2)))
+			return err
 		})
+		time.AfterFunc(time.Minute, task.Cancel)
+		assert.ErrorIs(t, task.Wait(), context.Canceled)
+		assert.Equal(t, time.Minute, time.Since(began))
 		sub.StopAndWait()
 		assertSlotsIntact(t, p, 2)
+	})
+}
+
+func TestParkedWaiterForAFutureThatNeverStartsObeysItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		task := mustSubmit(t, p, func(ctx context.Context) error {
+			first, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			assert.ErrorIs(t, cp.Sleep(first, time.Minute), context.DeadlineExceeded)
+			second, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			return submitAndWait(second, p, forbiddenJob(t))
+		})
+		require.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
+		assert.ErrorIs(t, task.Wait(), context.DeadlineExceeded)
+		assert.Equal(t, 2*time.Second, time.Since(began))
+		p.StopAndWait()
+	})
+}
+
+func TestWaiterKeepsTheLimitOfItsSubpoolAfterAnotherTaskWentOverTheSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1)
+		g := p.NewGroup(t.Context())
+		g.Go(func(ctx context.Context) error {
+			short, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			assert.ErrorIs(t, cp.Sleep(short, time.Hour), context.DeadlineExceeded)
+			return nil
+		})
+		require.NoError(t, p.Go(func() { time.Sleep(time.Minute) }))
+		require.NoError(t, g.Wait())
+		p.Resize(4)
+
+		var running gauge
+		sub := p.NewSubpool(1)
+		mustSubmit(t, sub, func(context.Context) error {
+			defer running.work()
+			g.Go(sleepingJob(time.Second))
+			return g.Wait()
+		})
+		require.NoError(t, sub.Go(func() {
+			running.enter()
+			defer running.leave()
+			time.Sleep(time.Minute)
+		}))
+		p.StopAndWait()
+		assert.Equal(t, 1, running.peak())
 	})
 }
 

@@ -111,7 +111,7 @@ func (r *relay[T]) sleep(interrupt <-chan struct{}) bool {
 	r.mu.Unlock()
 	r.wait.Lend()
 	rung := r.bell.Await(interrupt)
-	r.wait.Resume(false)
+	r.wait.Resume(false, nil)
 	r.mu.Lock()
 	return rung
 }

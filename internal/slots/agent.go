@@ -115,7 +115,7 @@ func (l *lender) sponsor(j *Job, source *Agent) {
 	}
 	source.mu.Unlock()
 	for _, w := range waits {
-		w.sponsor(l)
+		w.follow(l)
 	}
 }
 

@@ -14,11 +14,13 @@ func Blocking(ctx context.Context, wait func() error) error {
 	l.park()
 	l.pool.unlock()
 	defer func() {
-		ended := ctx.Done()
 		l.pool.mu.Lock()
 		l.blocking = false
 		l.queue(rank{resuming: true, ticket: l.pool.nextTicket()})
-		l.unpark(ended)
+		if l.pool.dispatch(); l.slot.parked {
+			l.awaitSlot(ctx)
+		}
+		l.unpark()
 	}()
 	return wait()
 }

@@ -41,15 +41,14 @@ const (
 //     is ready to go on.
 //   - Once cause is set the job has no request, and gets none.
 type Job struct {
-	pool      *Pool
-	work      Work
-	stream    *Stream // that the job is a part of, or nil
-	scope     *taskctx.Scope
-	patron    *lender // the task on whose behalf it was begun, if that is known
-	priority  atomic.Int64
-	kind      Kind
-	isOpen    bool
-	overdrawn bool // one of its tasks has gone on without a free slot
+	pool     *Pool
+	work     Work
+	stream   *Stream // that the job is a part of, or nil
+	scope    *taskctx.Scope
+	patron   *lender // the task on whose behalf it was begun, if that is known
+	priority atomic.Int64
+	kind     Kind
+	isOpen   bool
 
 	granted  int32
 	active   int32 // tasks that have taken a slot, and not ended

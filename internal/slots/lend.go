@@ -51,8 +51,8 @@ func (l *lender) claim(j *Job) {
 	if l.slot == nil || !j.isOpen {
 		return
 	}
-	if !j.claims.Empty() && (j.claims.Front().lender == l || j.claims.Back().lender == l) {
-		return
+	if c := l.claims.Back(); c != nil && (c.job == j || !j.claims.Empty() && (j.claims.Front().lender == l || j.claims.Back().lender == l)) {
+		return // a second claim would do no harm, but they must not pile up
 	}
 	c := &claim{lender: l, job: j}
 	j.claims.Push(&c.jobLink, c)
@@ -192,9 +192,11 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 // goOn lets the task go on at once, unless it is parked. The pools are charged for what it has lent, so the next
 // task to end gives its slot back, as after a Resize.
 func (l *lender) goOn() {
+	w := l.wait
 	l.wait = nil
 	if l.slot.parked {
 		if !l.blocking {
+			l.expectsSlot = w.freesSlot()
 			l.queue(rank{resuming: true, priority: 1, ticket: ^l.pool.nextTicket()}) // the latest first
 		}
 		return

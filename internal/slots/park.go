@@ -1,7 +1,5 @@
 package slots
 
-import "github.com/claypoole/claypoole/internal/wake"
-
 // parking is the state of a task that gives its slot up.
 //
 // A task parks in Blocking, or because it is left idle while it has a claim on the job of a
@@ -15,14 +13,15 @@ import "github.com/claypoole/claypoole/internal/wake"
 //   - A parked task has no borrower and no debt, and no pool is charged for it.
 //   - A lender's heldUp counts its claims on jobs that have a parked task.
 type parking struct {
-	heldUp    int
-	parkings  int // of which its stream has been told
-	rank      rank
-	resumed   chan struct{}
-	overdrawn bool // it has gone on without a free slot
-	guest     bool // see admitOverSize
-	pinned    bool // see WithoutBlocking
-	blocking  bool // it is in Blocking
+	heldUp      int
+	parkings    int // of which its stream has been told
+	rank        rank
+	resumed     chan struct{}
+	expectsSlot bool // see Wait.freesSlot
+	overdrawn   bool // it has gone on without a free slot
+	guest       bool // see admitOverSize
+	pinned      bool // see WithoutBlocking
+	blocking    bool // it is in Blocking
 }
 
 func (l *lender) park() {
@@ -67,11 +66,8 @@ func (l *lender) mustPark() bool {
 // a pool is still over its size.
 func (l *lender) repay() {
 	l.overdrawn = false
-	for p := l.pool; p != nil; p = p.parent {
-		if p.overfull() && !l.pinned {
-			l.park()
-			return
-		}
+	if l.pool.anyOverfull() && !l.pinned {
+		l.park()
 	}
 }
 
@@ -105,22 +101,27 @@ func (l *lender) resume(lenders []*lender) {
 	close(l.resumed)
 }
 
-// unpark releases the lock, and returns once the task has a slot. If impatient is closed first,
-// the task goes on without a free one.
-func (l *lender) unpark(impatient <-chan struct{}) {
-	s, j, t := l.slot, l.slot.job, l.pool.tree
-	t.dispatch()
-	if s.parked && !wake.Received(impatient) {
-		t.unlock()
-		select {
-		case <-l.resumed:
-		case <-impatient:
-		}
-		t.mu.Lock()
+// awaitSlot releases the lock until the task, which has queued, has a slot. It gives up at the stop,
+// which may be nil.
+func (l *lender) awaitSlot(stop Stop) {
+	l.pool.unlock()
+	defer l.pool.mu.Lock()
+	var stopped <-chan struct{}
+	if stop != nil {
+		stopped = stop.Done()
 	}
-	if s.parked {
+	select {
+	case <-l.resumed:
+	case <-stopped:
+	}
+}
+
+// unpark lets the task go on, without a free slot if it has none. It releases the lock.
+func (l *lender) unpark() {
+	j, t := l.slot.job, l.pool.tree
+	if l.slot.parked {
 		l.resume(nil)
-		l.overdrawn, j.overdrawn = true, true
+		l.overdrawn = true
 		j.relist()
 		t.disturb()
 	}
@@ -132,17 +133,29 @@ func (l *lender) unpark(impatient <-chan struct{}) {
 	}
 }
 
-// expectsSlot reports whether the wait was ended by a task whose slot is about to come free.
-func (w *Wait) expectsSlot() bool {
-	j := w.job
-	return (w.untilClosed != nil || w.offered.Load()) && j.pool.tree == w.task.pool.tree && !j.overdrawn
+// freesSlot is asked as the wait ends. It reports whether a task has ended it, whose slot is
+// about to come free. The waiter's own subpool is then kept to its size too.
+func (w *Wait) freesSlot() bool {
+	j, own := w.job, w.task.pool
+	if w.untilClosed == nil && !w.offered.Load() || j.pool.tree != own.tree {
+		return false
+	}
+	return !j.pool.anyOverfull() || own.full() && !j.pool.within(own)
+}
+
+// anyOverfull reports whether p or a pool above it is over its size.
+func (p *Pool) anyOverfull() bool {
+	for p != nil && !p.overfull() {
+		p = p.parent
+	}
+	return p != nil
 }
 
 // admitOverSize reports whether a parked task that has waited for j, which may be nil, goes on
-// without a free slot. Unless a context has ended, a pool passes its size for no more such
-// guests than its size.
+// without a free slot. A pool passes its size for no more such guests than its size, unless the
+// context of a stream has ended. Only one task waits for that, where any number may for a future.
 func (l *lender) admitOverSize(j *Job) bool {
-	if j != nil && j.Doomed() {
+	if j != nil && j.kind == stream && j.Doomed() {
 		return true
 	}
 	for p := l.pool; p != nil; p = p.parent {

@@ -175,7 +175,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 		defer w.End()
 		w.Arm()
 		w.Lend()
-		defer func() { w.Resume(ctx.Err() != nil) }()
+		defer func() { w.Resume(ctx.Err() != nil, ctx) }()
 	}
 	select {
 	case <-done:

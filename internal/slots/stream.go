@@ -66,13 +66,9 @@ func (j *Stream) openStream(by *Agent, ended error) error {
 func (j *Stream) Run(hasTasks bool) error {
 	t, ended := j.pool.tree, j.pollCause()
 	w := waiter{job: &j.Job, inline: true}
+	w.identify(mark.Current())
+	j.patron = w.agent.patronIn(t)
 	t.mu.Lock()
-	if t.root.used > 0 || j.pool.stopped() { // otherwise the caller holds no slot here
-		t.mu.Unlock()
-		w.identify(mark.Current())
-		j.patron = w.agent.patronIn(t)
-		t.mu.Lock()
-	}
 	if err := j.openStream(w.agent, ended); err != nil {
 		t.unlock()
 		return err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/mark"
-	"github.com/claypoole/claypoole/internal/wake"
 )
 
 // A Wait is one goroutine's wait for a job or a source, from Begin to End. If it is a task,
@@ -42,8 +41,17 @@ func (w *Wait) Begin(by *Agent, j *Job, source *Agent) {
 		patron = by.patron
 		by.mu.Unlock()
 	}
-	if patron != nil {
-		w.sponsor(patron)
+	w.follow(patron)
+}
+
+// follow makes l the sponsor of the wait. A newer patron may have passed this way meanwhile, and
+// must have the last word.
+func (w *Wait) follow(l *lender) {
+	for last := (*lender)(nil); l != last; {
+		w.sponsor(l)
+		if last = l; w.agent != nil {
+			l = w.agent.currentPatron()
+		}
 	}
 }
 
@@ -120,32 +128,33 @@ func (w *Wait) disarm() {
 	}
 }
 
+// A Stop tells when what a waiter waits for is cut short.
+type Stop interface{ Done() <-chan struct{} }
+
 // Resume is Wake, and returns once the waiter has a slot. stopped says that what it waited
-// for has been cut short.
-func (w *Wait) Resume(stopped bool) {
+// for has been cut short. If that may yet happen, stop is set.
+func (w *Wait) Resume(stopped bool, stop Stop) {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
-		w.resume(stopped)
+		w.resume(stopped, stop)
 	}
 }
 
 // resume releases the lock.
-func (w *Wait) resume(stopped bool) {
+func (w *Wait) resume(stopped bool, stop Stop) {
 	l := w.task
 	w.disarm()
 	if l.blocking {
 		l.pool.unlock()
 		return
 	}
-	var impatient <-chan struct{}
-	switch l.pool.dispatch(); {
-	case !l.slot.parked:
-	case (stopped || !w.expectsSlot()) && l.admitOverSize(w.job):
-		impatient = wake.Closed
-	case w.job != nil && w.untilClosed == nil:
-		impatient = w.job.scope.RootDone()
+	if l.pool.dispatch(); l.slot.parked && l.expectsSlot && !stopped {
+		l.awaitSlot(stop)
 	}
-	l.unpark(impatient)
+	if l.slot.parked && !l.admitOverSize(w.job) {
+		l.awaitSlot(nil)
+	}
+	l.unpark()
 }
 
 // Wait returns once the job has no task. It returns how many places the job has given out,
@@ -204,10 +213,10 @@ func (w *waiter) untilClosed() {
 	case w.wait == nil:
 		j.pool.unlock()
 	case w.wait.task != nil && w.wait.task.pool.tree == j.pool.tree:
-		w.wait.resume(false)
+		w.wait.resume(w.cause != nil, nil)
 	default:
 		j.pool.unlock()
-		w.wait.Resume(false)
+		w.wait.Resume(false, nil)
 		w.wait.End()
 	}
 }
@@ -217,7 +226,9 @@ func (w *waiter) step() {
 	j, t := w.job, w.job.pool.tree
 	own := w.agent.host().taskIn(t)
 	if own != nil {
-		own.claim(j) // a group may have closed and opened again
+		if own.wait == nil { // at first, and if a group has closed and opened again
+			own.claim(j)
+		}
 		own.beginWait(w.wait)
 	}
 	t.dispatch()

@@ -186,7 +186,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	jitter.Step()
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
-	r.wait.Resume(s.halted.Load())
+	r.wait.Resume(s.halted.Load(), &s.stop)
 	s.lock()
 	s.awaits, s.readerAway = nothing, false
 	r.reviewExcuse()

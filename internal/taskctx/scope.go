@@ -64,9 +64,6 @@ func (s *Scope) Init(parent context.Context) {
 // Values returns a context with the values and the deadline of the caller's.
 func (s *Scope) Values() context.Context { return s.base }
 
-// RootDone returns the Done channel of the nearest context that a user made, which may be nil.
-func (s *Scope) RootDone() <-chan struct{} { return s.done }
-
 // CanEnd reports whether the caller's context can ever end.
 func (s *Scope) CanEnd() bool { return s.done != nil || s.up != nil }
 
