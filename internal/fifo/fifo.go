@@ -82,11 +82,11 @@ type End[T any] struct {
 // At returns the place that has i places before it.
 func (e *End[T]) At(i int) *T { return &e.ring[(e.start+i)&(len(e.ring)-1)] }
 
-// Lend returns the free places, for another goroutine to fill while values leave the front.
+// Lend sets e to the free places, for another goroutine to fill while values leave the front.
 // They stay valid until the next Extend or Push.
-func (q *Queue[T]) Lend() End[T] {
+func (q *Queue[T]) Lend(e *End[T]) {
 	q.lent = true
-	return End[T]{q.ring, q.head + q.len, len(q.ring) - q.len}
+	e.ring, e.start, e.Len = q.ring, q.head+q.len, len(q.ring)-q.len
 }
 
 // Commit appends the next n of the lent places.

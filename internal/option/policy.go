@@ -26,6 +26,9 @@ func PolicyOf[T any](s *Set) Policy[T] {
 // GoesOn reports whether the work outlives a task's error.
 func (p *Policy[T]) GoesOn() bool { return p.wrap != nil }
 
+// Hides reports whether an item may have no result.
+func (p *Policy[T]) Hides() bool { return p.onError != nil }
+
 // Apply returns the error to report for an item whose task, with the context ctx,
 // returned err. It returns nil if the item has been dealt with.
 func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) error {

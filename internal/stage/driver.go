@@ -93,13 +93,15 @@ func (s *stage[T, R]) admit(v T, err error) {
 		s.skip(v)
 		return
 	}
-	it.index = s.pulled
-	s.count(1)
 	if s.gate != nil {
+		it.index = s.pulled
+		s.count(1)
 		s.enterGate(it, atOnce)
-	} else {
-		s.waiting.Push(it)
+		return
 	}
+	last := s.waiting.Extend()
+	last.value, last.index, last.cost = v, s.pulled, it.cost
+	s.count(1)
 }
 
 // count books n items as pulled.

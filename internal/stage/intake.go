@@ -55,7 +55,7 @@ func (s *stage[T, R]) openIntake() {
 	if s.gate != nil || s.budget != nil || s.parked > 0 || s.cutoff != noCutoff || !s.isUnderWay() || s.isWeighingDue() {
 		return
 	}
-	in.free = s.waiting.Lend()
+	s.waiting.Lend(&in.free)
 	in.credit = min(s.room(), int64(in.free.Len)+1)
 	in.base, in.first, in.used, in.stale = in.absorbed, s.pulled, 0, false
 }

@@ -54,15 +54,13 @@ func (s *stage[T, R]) runLease(w *worker[T, R], slot *slots.Slot) {
 		l.contexts = s.contexts.Peek(s.scope, n)
 		n = len(l.contexts)
 	}
-	inputs, outputs, contexts := l.inputs[:n], l.outputs[:n], l.contexts
 	first := s.waiting.At(0).index
+	for s.waiting.At(n-1).index != first+int64(n-1) { // the source gave an error in between
+		n--
+	}
+	inputs, outputs, contexts := l.inputs[:n], l.outputs[:n], l.contexts
 	for i := range inputs {
-		it := s.waiting.At(i)
-		if it.index != first+int64(i) { // the source gave an error in between
-			inputs = inputs[:i]
-			break
-		}
-		inputs[i] = it.value
+		inputs[i] = s.waiting.At(i).value
 	}
 	l.count++
 	if s.gauges != nil || isSample(l.count) {
@@ -114,20 +112,24 @@ func (s *stage[T, R]) revoke() {
 	jitter.Step()
 	done := int(l.at.Swap(revoked))
 	s.leaseOpen = false
-	for i := range done {
-		it := s.waiting.At(i)
-		if s.Form == Effects {
-			s.budget.release(it.cost)
-		} else {
-			r := s.placeFor(it.index)
-			r.value, r.cost, r.charged, r.state = l.outputs[i], it.cost, s.budget != nil, ready
-			if l.contexts != nil {
-				r.ctx = &l.contexts[i]
+	place := s.results.Len()
+	switch s.Form {
+	case Ordered:
+		place = int(s.waiting.At(0).index - s.firstResult)
+	case Unordered:
+		s.results.Grow(done)
+	}
+	if contexts := l.contexts; s.Form != Effects {
+		for i, value := range l.outputs[:done] {
+			r := s.results.At(place + i)
+			r.value, r.state = value, ready
+			if contexts != nil {
+				r.ctx = &contexts[i]
 			}
 		}
-		if it.lane != nil {
-			s.releaseKey(it.lane)
-		}
+	}
+	if s.gate != nil || s.budget != nil {
+		s.settleLeased(place, done)
 	}
 	s.gauges.countStored(done)
 	s.unfinished -= int64(done)
@@ -145,6 +147,22 @@ func (s *stage[T, R]) revoke() {
 	l.inputs = l.inputs[:done+1]
 }
 
+// settleLeased deals with the costs and the keys of the first waiting items, which have finished.
+func (s *stage[T, R]) settleLeased(place, done int) {
+	for i := range done {
+		it := s.waiting.At(i)
+		if s.Form == Effects {
+			s.budget.release(it.cost)
+		} else if s.budget != nil {
+			r := s.results.At(place + i)
+			r.cost, r.charged = it.cost, true
+		}
+		if it.lane != nil {
+			s.releaseKey(it.lane)
+		}
+	}
+}
+
 // endLease follows the worker's return to the lock, with the lease's last task.
 func (s *stage[T, R]) endLease(w *worker[T, R]) {
 	l := s.lease
@@ -152,5 +170,6 @@ func (s *stage[T, R]) endLease(w *worker[T, R]) {
 		s.timed(l.count, s.now()-l.began, len(l.inputs))
 	}
 	clear(l.inputs[len(l.inputs)-1:])
-	w.item, l.last, l.held, w.leased, w.took = l.last, item[T]{}, false, false, 0
+	w.item = l.last
+	l.last, l.held, w.leased, w.took = item[T]{}, false, false, 0
 }

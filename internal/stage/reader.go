@@ -37,10 +37,11 @@ type reader[T, R any] struct {
 	// These belong to the reader's goroutine.
 	batch    []result[R]
 	next     int   // in batch
-	taken    int64 // results that have left the batch
+	first    int64 // results that came before the batch
 	cost     int64 // of the result that the loop has
 	charged  bool  // the budget has not been told that it is handled
 	reported bool  // the batch counts as delivered already
+	simple   bool  // and none of its results is charged or hidden
 	ended    bool
 	mortal   bool // a context or a stop can end the loop
 }
@@ -85,15 +86,14 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			r.report()
 		}
 		switch {
-		case s.halted.Load() || r.mortal && (s.scope.Ended() || r.stop.Fired()):
+		case s.halted.Load() || r.mortal && r.isDoomed():
 			status, err := r.cancelled()
 			return v, status, err
 		case r.next < len(r.batch):
 			next := &r.batch[r.next]
-			value, err, state := next.value, next.err, next.state
-			r.cost, r.charged, *next = next.cost, next.charged, result[R]{}
-			r.next++
-			r.taken++
+			state := next.state
+			r.cost, r.charged = next.cost, next.charged
+			value, err := r.pop()
 			if !s.lazy && !r.reported {
 				r.report()
 			}
@@ -112,9 +112,36 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 	return v, chain.End, nil
 }
 
+// drain is chain.Drain. It spares the results of a simple batch the steps of Next.
+func (r *reader[T, R]) drain(yield func(R, error) bool) {
+	s := r.stage
+	chain.Use(r, func() {
+		for {
+			if v, status, err := r.Next(nil); status == chain.End || !yield(v, err) {
+				return
+			}
+			for r.simple && r.next < len(r.batch) && !s.halted.Load() && (!r.mortal || !r.isDoomed()) {
+				if !yield(r.pop()) {
+					return
+				}
+			}
+		}
+	})
+}
+
+func (r *reader[T, R]) isDoomed() bool { return r.stage.scope.Ended() || r.stop.Fired() }
+
+func (r *reader[T, R]) pop() (R, error) {
+	next := &r.batch[r.next]
+	value, err := next.value, next.err
+	*next = result[R]{}
+	r.next++
+	return value, err
+}
+
 func (r *reader[T, R]) report() {
 	if !r.reported {
-		r.stage.progress.Store(r.taken)
+		r.stage.progress.Store(r.first + int64(r.next))
 	}
 	jitter.Step()
 	if r.stage.starved.Load() {
@@ -145,14 +172,16 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 		}
 	}
 	front, n := s.results.Front(), 0
-	for n < min(len(front), maxBatch) && front[n].state != pending {
+	front = front[:min(len(front), maxBatch)]
+	for n < len(front) && front[n].state != pending {
 		n++
 	}
-	r.batch, r.next = append(r.batch[:0], front[:n]...), 0
+	r.batch, r.first, r.next = append(r.batch[:0], front[:n]...), s.firstResult, 0
 	s.results.Drop(n)
 	s.firstResult += int64(n)
 	// A reader that has been keeping up reports once for the batch. The backlog leaves room for that.
 	r.reported = s.pace.earned > 0 && s.givenBacklog == byDefault && !s.lazy && s.gauges == nil
+	r.simple = r.reported && s.budget == nil && !s.policy.Hides()
 	if r.reported {
 		s.progress.Store(s.firstResult)
 	}

@@ -43,10 +43,18 @@ type token struct{ _ *byte }
 func (s *stage[T, R]) unread() chain.Seq[R] {
 	t := new(token)
 	s.token = t
-	return chain.Seq[R]{Traits: chain.Traits{OnAnnounce: s.announce}, Open: func(stop *chain.Stop) chain.Cursor[R] {
-		defer runtime.KeepAlive(t)
-		return s.read(chain.Here(), stop)
-	}}
+	return chain.Seq[R]{
+		Traits: chain.Traits{OnAnnounce: s.announce},
+		Open: func(stop *chain.Stop) chain.Cursor[R] {
+			defer runtime.KeepAlive(t)
+			return s.read(chain.Here(), stop)
+		},
+		Loop: func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
+			r := s.read(chain.Here(), stop)
+			runtime.KeepAlive(t)
+			r.drain(yield)
+		},
+	}
 }
 
 func (s *stage[T, R]) announce() {
