@@ -81,9 +81,6 @@ func (s *stage[T, R]) backlog() int64 {
 	if s.givenBacklog != byDefault {
 		return s.givenBacklog
 	}
-	if s.pace.brief && s.light && s.pace.earned == 0 {
-		return 3*s.buffer - 1 // the reader waits its turn for a core among the workers
-	}
 	return s.buffer - s.shed + s.pace.earned
 }
 
@@ -121,10 +118,16 @@ func (s *stage[T, R]) defaultHoldup() hold {
 		return s.memoryHoldup(s.parked, byParked)
 	case !s.ahead(s.buffer + s.backlog()):
 		return free
-	case s.awaits != aResult || s.ahead(s.buffer+most):
+	case !s.readerKeepsUp() || s.ahead(s.buffer+most):
 		return byReader
 	}
 	return s.memoryHoldup(s.pulled-s.seen, byReader)
+}
+
+// readerKeepsUp reports whether the reader has run out of results. Among brief tasks it then waits
+// its turn for a core, as even a slow one does at the start.
+func (s *stage[T, R]) readerKeepsUp() bool {
+	return s.awaits == aResult || s.readerAway && s.pace.brief && s.seen > 4*s.buffer
 }
 
 // driverMayGo is asked while the driver is asleep. It keeps starved up to date.

@@ -155,9 +155,7 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s.lock()
 	defer s.unlock()
 	if s.pace.brief && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
-		s.unlock()
-		runtime.Gosched()
-		s.lock()
+		r.yield()
 	}
 	for !s.hasResult() && !s.halted.Load() {
 		if s.endIsDue() {
@@ -221,6 +219,17 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.reviewExcuse()
 	s.tidy() // which closes the stage, if that was left to the reader
 	return rung
+}
+
+// yield lets other goroutines run. It releases the lock meanwhile.
+func (r *reader[T, R]) yield() {
+	s := r.stage
+	s.readerAway = true
+	s.unlock()
+	runtime.Gosched()
+	s.lock()
+	s.readerAway = false
+	s.tidy()
 }
 
 func (r *reader[T, R]) wake() {

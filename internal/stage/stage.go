@@ -49,7 +49,7 @@ type stage[T, R any] struct {
 	queued     atomic.Int32 // goroutines that wait for it
 	driver     driverState
 	awaits     readerState
-	readerAway bool // asleep, or woken and not back at the lock
+	readerAway bool // for lack of results: asleep, or waiting for a core
 	asking     bool // for a slot, and no worker has come since
 	unfinished int64
 	waiting    fifo.Queue[item[T]]

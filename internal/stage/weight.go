@@ -14,7 +14,6 @@ const weighEvery = 250 * time.Microsecond
 type weight struct {
 	memory   *headroom.Gauge // made for the first look
 	nextLook time.Duration   // 0 until the buffer has first been filled
-	light    bool            // the results may pile up to several buffers
 	shed     int64           // of the default backlog
 	cleared  int64           // items before this one may pile up without a look
 	fit      int64           // if above 0, no more than this many may pile up
@@ -49,7 +48,7 @@ func (s *stage[T, R]) isWeighingDue() bool {
 func (s *stage[T, R]) weighResults() {
 	if s.nextLook != 0 || s.isUnderWay() {
 		size, _ := s.weigh()
-		s.shed, s.light = s.buffer-headroom.Least(s.buffer, size), headroom.Fit(size) >= 4*s.buffer
+		s.shed = s.buffer - headroom.Least(s.buffer, size)
 	}
 	s.nextLook = s.now() + weighEvery
 }
