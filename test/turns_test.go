@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -82,32 +83,25 @@ func TestTurnsAreSharedBetweenAnyTwoForms(t *testing.T) {
 	})
 }
 
-// This test is on the real clock, since how fast tasks are may steer the pool.
+// This test is on the real clock, since how fast tasks are may steer the pool. It has a core for
+// each stage, or it would show only how Go shares one.
 func TestTurnsAreSharedBetweenStagesOfTrivialTasks(t *testing.T) {
-	race := func() (fewer, more int64) {
-		var over atomic.Bool
-		var effects, results atomic.Int64
-		src := func(yield func(int) bool) {
-			for !over.Load() && yield(0) {
-				continue
-			}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	var over atomic.Bool
+	var effects, results atomic.Int64
+	src := func(yield func(int) bool) {
+		for !over.Load() && yield(0) {
+			continue
 		}
-		p := cp.NewPool(4)
-		var stages sync.WaitGroup
-		stages.Go(func() { cp.PDoseq(p, src, func(int) { effects.Add(1) }) })
-		stages.Go(func() { cp.PMap(p, func(int) int64 { return results.Add(1) }, src)(func(int64) bool { return true }) })
-		time.Sleep(250 * time.Millisecond)
-		over.Store(true)
-		stages.Wait()
-		return min(effects.Load(), results.Load()), max(effects.Load(), results.Load())
 	}
-
-	// A busy machine can starve a driver, so one fair run in five will do.
-	fewer, more := race()
-	for try := 1; try < 5 && more > 3*fewer; try++ {
-		fewer, more = race()
-	}
-	assert.LessOrEqual(t, more, 3*fewer)
+	p := cp.NewPool(4)
+	var stages sync.WaitGroup
+	stages.Go(func() { cp.PDoseq(p, src, func(int) { effects.Add(1) }) })
+	stages.Go(func() { cp.PMap(p, func(int) int64 { return results.Add(1) }, src)(func(int64) bool { return true }) })
+	time.Sleep(time.Second)
+	over.Store(true)
+	stages.Wait()
+	assert.LessOrEqual(t, max(effects.Load(), results.Load()), 3*min(effects.Load(), results.Load()))
 }
 
 func TestTurnsOnALentSlotIncludeWorkOfTheLendersSubpool(t *testing.T) {
