@@ -5,6 +5,7 @@ package claypoole_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -281,4 +282,30 @@ func TestContextOfAFinishedNestedTaskEndsWithTheOuterOnesCause(t *testing.T) {
 	})
 	require.Same(t, errTask, g.Wait())
 	assert.Same(t, errTask, context.Cause(inner))
+}
+
+func TestBacklogStaysSmallBehindASlowReaderThatHasTheOnlyCore(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	compute := func(d time.Duration) {
+		for start := time.Now(); time.Since(start) < d; {
+			continue
+		}
+	}
+	const size, results = 16, 1000
+	var pulled atomic.Int64
+	over := 0
+	source := func(yield func(int) bool) {
+		for yield(int(pulled.Add(1))) {
+			continue
+		}
+	}
+	for delivered := range cp.PMap(cp.NewPool(size), func(i int) int { compute(10 * time.Microsecond); return i }, source) {
+		if int(pulled.Load())-delivered > 4*2*size {
+			over++
+		}
+		if compute(200 * time.Microsecond); delivered == results {
+			break
+		}
+	}
+	assert.Less(t, over, results/4)
 }

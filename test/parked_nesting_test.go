@@ -218,6 +218,58 @@ func TestWaiterKeepsTheLimitOfItsSubpoolAfterAnotherTaskWentOverTheSize(t *testi
 	})
 }
 
+// oneSleeper returns a source of one item, which ends at the given time, and a task that sleeps.
+func oneSleeper(end time.Duration) (iter.Seq[int], func(context.Context, int) (int, error)) {
+	return func(yield func(int) bool) {
+		if yield(0) {
+			time.Sleep(end)
+		}
+	}, sleepOffSlot(time.Second)
+}
+
+func TestParkedWaiterForASubpoolGoesOnWhenASourceEndsItsWork(t *testing.T) {
+	eachCase(t, map[string]func(*cp.Pool){
+		"StopAndWait": (*cp.Pool).StopAndWait,
+		"Shutdown":    func(p *cp.Pool) { _ = p.Shutdown(context.Background()) },
+	}, func(t *testing.T, drain func(*cp.Pool)) {
+		p, began := cp.NewPool(1), time.Now()
+		task := mustSubmit(t, p, func(ctx context.Context) error {
+			sub := p.NewSubpool(1)
+			source, sleeper := oneSleeper(3 * time.Second)
+			_ = cp.PMapErr(ctx, sub, sleeper, source)
+			drain(sub)
+			return nil
+		})
+		time.Sleep(2 * time.Second)
+		require.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
+		assert.NoError(t, task.Wait())
+		assert.Equal(t, 3*time.Second, time.Since(began))
+		p.StopAndWait()
+	})
+}
+
+func TestParkedWaitersGoOverTheSizeInTurnOrWhenCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var wentOn journal[time.Duration]
+		p, began := cp.NewPool(1), time.Now()
+		for i, limit := range []time.Duration{time.Hour, time.Hour, 10 * time.Second} {
+			mustSubmit(t, p, func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(ctx, limit)
+				defer cancel()
+				source, sleeper := oneSleeper(time.Duration(3+i) * time.Second)
+				err := cp.PDoseqErr(ctx, p, source, func(ctx context.Context, i int) error { _, err := sleeper(ctx, i); return err })
+				wentOn.add(time.Since(began))
+				time.Sleep(time.Minute)
+				return err
+			})
+		}
+		time.Sleep(2 * time.Second)
+		require.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
+		p.StopAndWait()
+		assert.Equal(t, []time.Duration{3 * time.Second, 10 * time.Second, time.Minute + 3*time.Second}, wentOn.all())
+	})
+}
+
 func TestTaskInDebtToItsSubpoolServesASleeperOfTheParent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := cp.NewPool(1)

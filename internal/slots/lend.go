@@ -230,7 +230,7 @@ func (l *lender) isWanted(j *Job, depth int) bool {
 // end follows the end of the task.
 func (l *lender) end() {
 	l.passDebts()
-	l.setGuest(false)
+	l.leaveAsGuest()
 	for !l.claims.Empty() {
 		l.claims.Front().drop()
 	}

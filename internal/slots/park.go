@@ -13,21 +13,20 @@ package slots
 //   - A parked task has no borrower and no debt, and no pool is charged for it.
 //   - A lender's heldUp counts its claims on jobs that have a parked task.
 type parking struct {
-	heldUp      int
-	parkings    int // of which its stream has been told
-	rank        rank
-	resumed     chan struct{}
-	expectsSlot bool // see Wait.freesSlot
-	overdrawn   bool // it has gone on without a free slot
-	guest       bool // see admitOverSize
-	pinned      bool // see WithoutBlocking
-	blocking    bool // it is in Blocking
+	heldUp    int
+	parkings  int // of which its stream has been told
+	rank      rank
+	resumed   chan struct{}
+	overdrawn bool // it has gone on without a free slot
+	pinned    bool // see WithoutBlocking
+	blocking  bool // it is in Blocking
+	admission
 }
 
 func (l *lender) park() {
 	s, j := l.slot, l.slot.job
 	l.passDebts()
-	l.setGuest(false)
+	l.leaveAsGuest()
 	s.vacate()
 	s.parked, l.overdrawn = true, false
 	j.countParked(1)
@@ -91,6 +90,7 @@ func (l *lender) queue(r rank) {
 func (l *lender) resume(lenders []*lender) {
 	s, j := l.slot, l.slot.job
 	j.resumers.Remove(&s.jobLink)
+	l.setRefusedBy(nil)
 	s.parked = false
 	s.occupy(lenders)
 	j.countParked(-1)
@@ -116,67 +116,24 @@ func (l *lender) awaitSlot(stop Stop) {
 	}
 }
 
+// overdraw lets a task that has queued go on without a free slot.
+func (l *lender) overdraw() {
+	l.resume(nil)
+	l.overdrawn = true
+	l.slot.job.relist()
+	l.pool.disturb()
+}
+
 // unpark lets the task go on, without a free slot if it has none. It releases the lock.
 func (l *lender) unpark() {
 	j, t := l.slot.job, l.pool.tree
 	if l.slot.parked {
-		l.resume(nil)
-		l.overdrawn = true
-		j.relist()
-		t.disturb()
+		l.overdraw()
 	}
 	parkings := l.parkings
 	l.parkings = 0
 	t.unlock()
 	if parkings > 0 {
 		j.stream.owner.Parked(-parkings)
-	}
-}
-
-// freesSlot is asked as the wait ends. It reports whether a task has ended it, whose slot is
-// about to come free. The waiter's own subpool is then kept to its size too.
-func (w *Wait) freesSlot() bool {
-	j, own := w.job, w.task.pool
-	if w.untilClosed == nil && !w.offered.Load() || j.pool.tree != own.tree {
-		return false
-	}
-	return !j.pool.anyOverfull() || own.full() && !j.pool.within(own)
-}
-
-// anyOverfull reports whether p or a pool above it is over its size.
-func (p *Pool) anyOverfull() bool {
-	for p != nil && !p.overfull() {
-		p = p.parent
-	}
-	return p != nil
-}
-
-// admitOverSize reports whether a parked task that has waited for j, which may be nil, goes on
-// without a free slot. A pool passes its size for no more such guests than its size, unless the
-// context of a stream has ended. Only one task waits for that, where any number may for a future.
-func (l *lender) admitOverSize(j *Job) bool {
-	if j != nil && j.kind == stream && j.Doomed() {
-		return true
-	}
-	for p := l.pool; p != nil; p = p.parent {
-		if p.guests >= p.size.Load() && p.overfull() {
-			return false
-		}
-	}
-	l.setGuest(true)
-	return true
-}
-
-func (l *lender) setGuest(guest bool) {
-	if l.guest == guest {
-		return
-	}
-	l.guest = guest
-	for p := l.pool; p != nil; p = p.parent {
-		if guest {
-			p.guests++
-		} else {
-			p.guests--
-		}
 	}
 }

@@ -30,7 +30,6 @@ type Pool struct {
 	size   atomic.Int64 // written under the lock
 
 	used    int64 // slots charged to the pool, its subpools' included
-	guests  int64 // see lender.admitOverSize
 	leaving int   // slots that the workers of closed streams are about to give back
 	pauses  int
 	line    line
@@ -43,6 +42,8 @@ type Pool struct {
 	stalled     list.List[claim] // nested work that needs room here
 	unstallLink list.Link[Pool]
 	debts       list.List[debt]
+	guests      int64 // see admission
+	refused     list.List[lender]
 
 	tasks    list.List[Job]  // open jobs of submitted tasks
 	streams  list.List[Job]  // open stages and slice forms

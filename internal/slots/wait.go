@@ -148,11 +148,10 @@ func (w *Wait) resume(stopped bool, stop Stop) {
 		l.pool.unlock()
 		return
 	}
-	if l.pool.dispatch(); l.slot.parked && l.expectsSlot && !stopped {
-		l.awaitSlot(stop)
-	}
-	if l.slot.parked && !l.admitOverSize(w.job) {
-		l.awaitSlot(nil)
+	if l.pool.dispatch(); l.slot.parked && (l.expectsSlot && !stopped || !l.admitOverSize(w.job)) {
+		if l.awaitSlot(stop); l.slot.parked && !l.admitOverSize(w.job) {
+			l.awaitSlot(nil)
+		}
 	}
 	l.unpark()
 }

@@ -124,10 +124,9 @@ func (s *stage[T, R]) defaultHoldup() hold {
 	return s.memoryHoldup(s.pulled-s.seen, byReader)
 }
 
-// readerKeepsUp reports whether the reader has run out of results. Among brief tasks it then waits
-// its turn for a core, as even a slow one does at the start.
+// readerKeepsUp reports whether the reader waits for a result, or is quick and waits for a core.
 func (s *stage[T, R]) readerKeepsUp() bool {
-	return s.awaits == aResult || s.readerAway && s.pace.brief && s.seen > 4*s.buffer
+	return s.awaits == aResult || s.readerAway && s.reader.quick
 }
 
 // driverMayGo is asked while the driver is asleep. It keeps starved up to date.

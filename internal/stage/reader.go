@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"runtime"
+	"time"
 
 	"github.com/claypoole/claypoole/internal/chain"
 	"github.com/claypoole/claypoole/internal/fault"
@@ -33,6 +34,10 @@ type reader[T, R any] struct {
 	bell     wake.Bell
 	source   *chain.Stop // of the source that the loop is in, if any
 	excuse   *excuse
+
+	// The stage's lock guards these, which matter only while tasks are brief.
+	refilled time.Duration
+	quick    bool // over its last batch
 
 	// These belong to the reader's goroutine.
 	batch    []result[R]
@@ -154,6 +159,7 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	s := r.stage
 	s.lock()
 	defer s.unlock()
+	r.quick = s.pace.brief && s.now()-r.refilled < time.Duration(len(r.batch))*fastRead
 	if s.pace.brief && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
 		r.yield()
 	}
@@ -182,6 +188,9 @@ func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain
 	r.simple = r.reported && s.budget == nil && !s.policy.Hides()
 	if r.reported {
 		s.progress.Store(s.firstResult)
+	}
+	if s.pace.brief {
+		r.refilled = s.now()
 	}
 	return end, chain.Item
 }

@@ -1,0 +1,83 @@
+package slots
+
+import "github.com/claypoole/claypoole/internal/list"
+
+// admission is how a parked task goes on once its wait is over.
+//
+// If a task has ended the wait, it gets that one's slot. Otherwise none may come free, so it goes on
+// over the size, as a guest. Any number of parked tasks may be woken at once, so a pool that is over
+// its size takes no more guests than its size. The others wait for a slot, or for a guest to leave.
+//
+// Invariants:
+//   - A pool's guests counts those of its subpools too. A task is one until it ends or parks.
+//   - A lender is among a pool's refused exactly while refusedBy is that pool.
+type admission struct {
+	expectsSlot bool // see Wait.freesSlot
+	guest       bool
+	refusedBy   *Pool
+	refusedLink list.Link[lender]
+}
+
+// freesSlot is asked as the wait ends. It reports whether a task has ended it, whose slot is
+// about to come free. The waiter's own subpool is then kept to its size too.
+func (w *Wait) freesSlot() bool {
+	j, own := w.job, w.task.pool
+	byTask := w.untilClosed != nil && !w.drains || w.offered.Load()
+	return byTask && j.pool.tree == own.tree && (!j.pool.anyOverfull() || own.full() && !j.pool.within(own))
+}
+
+// anyOverfull reports whether p or a pool above it is over its size.
+func (p *Pool) anyOverfull() bool {
+	for p != nil && !p.overfull() {
+		p = p.parent
+	}
+	return p != nil
+}
+
+func (p *Pool) refusesGuests() bool { return p.guests >= p.size.Load() && p.overfull() }
+
+// admitOverSize reports whether a task that has waited for j, which may be nil, may go on without
+// a free slot. It always may if the context of a stream has ended, since only one task waits for that.
+func (l *lender) admitOverSize(j *Job) bool {
+	if j != nil && j.kind == stream && j.Doomed() {
+		return true
+	}
+	for p := l.pool; p != nil; p = p.parent {
+		if p.refusesGuests() {
+			l.setRefusedBy(p)
+			return false
+		}
+	}
+	l.guest = true
+	for p := l.pool; p != nil; p = p.parent {
+		p.guests++
+	}
+	return true
+}
+
+func (l *lender) setRefusedBy(p *Pool) {
+	if l.refusedBy != nil {
+		l.refusedBy.refused.Remove(&l.refusedLink)
+	}
+	if l.refusedBy = p; p != nil {
+		p.refused.Push(&l.refusedLink, l)
+	}
+}
+
+// leaveAsGuest precedes the task's leaving its slot. If it is a guest, another may take its place.
+func (l *lender) leaveAsGuest() {
+	if !l.guest {
+		return
+	}
+	l.guest = false
+	for p := l.pool; p != nil; p = p.parent {
+		p.guests--
+	}
+	for p := l.pool; p != nil; p = p.parent {
+		for !p.refused.Empty() && !p.refusesGuests() {
+			if next := p.refused.Front(); next.admitOverSize(nil) {
+				next.overdraw()
+			}
+		}
+	}
+}
