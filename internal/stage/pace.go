@@ -34,7 +34,7 @@ type pace struct {
 	earned      int64 // backlog beyond the buffer's size
 
 	sampled     time.Duration // the time of a recent task
-	doubt, wait int           // fast ticks to see before tasks count as tiny again
+	doubt, wait int           // ticks to let pass before tasks count as tiny again
 
 	cores              int
 	timer              *time.Timer
@@ -129,7 +129,7 @@ func (s *stage[T, R]) tick() {
 	case !flowing && p.crew > 0:
 		p.doubt = min(2*p.doubt+1, maxDoubt)
 		p.tiny, p.crew, p.wait = false, 0, p.doubt
-	case flowing && p.wait > 0:
+	case p.wait > 0: // flowing or not, since a crowd of workers may be what slows it
 		p.wait--
 	case flowing && p.doubt > 0:
 		p.doubt--
