@@ -59,7 +59,19 @@ func (s *stage[T, R]) yield(v T, err error) bool {
 		s.admit(v, err)
 	}
 	s.intake.credit = 0
-	return s.awaitRoom() && (!users || s.stop.EnterUnlessFired())
+	return (err == nil && s.hurryOn() || s.awaitRoom()) && (!users || s.stop.EnterUnlessFired())
+}
+
+// hurryOn is awaitRoom for a stage that can have no intake, while the driver has room and the new
+// item concerns only the one worker of tiny tasks. Otherwise it reports false, and keeps the lock.
+func (s *stage[T, R]) hurryOn() bool {
+	if s.gate == nil && s.budget == nil || !s.pace.tiny || s.serving == 0 || s.asking ||
+		s.gauges != nil || s.parked > 0 || s.cutoff != noCutoff || s.room() <= 0 {
+		return false
+	}
+	s.mu.Unlock()
+	s.lingerer.wake()
+	return true
 }
 
 // GiveUp implements chain.Waiter.
@@ -81,9 +93,9 @@ func (s *stage[T, R]) admit(v T, err error) {
 		s.admitError(err)
 		return
 	}
-	it, atOnce := item[T]{value: v}, false
+	it, contends := item[T]{value: v}, false
 	if s.gate != nil || s.budget != nil {
-		it, atOnce = s.appraise(v)
+		contends = s.appraise(&it)
 	}
 	s.lock()
 	if s.budget != nil {
@@ -93,15 +105,16 @@ func (s *stage[T, R]) admit(v T, err error) {
 		s.skip(v)
 		return
 	}
-	if s.gate != nil {
-		it.index = s.pulled
-		s.count(1)
-		s.enterGate(it, atOnce)
-		return
-	}
-	last := s.waiting.Extend()
-	last.value, last.index, last.cost = v, s.pulled, it.cost
+	it.index = s.pulled
 	s.count(1)
+	switch {
+	case s.newKeys != nil && !s.takeKey(&it):
+	case contends:
+		s.gate.passed.push(it)
+	default:
+		last := s.waiting.Extend() // a copy of the whole would wait for the stores to its fields
+		last.value, last.index, last.cost, last.priority, last.lane = v, it.index, it.cost, it.priority, it.lane
+	}
 }
 
 // count books n items as pulled.
@@ -115,14 +128,13 @@ func (s *stage[T, R]) count(n int64) {
 }
 
 // appraise calls the options' functions with an item. If one panics, the stage fails there,
-// and the source is refused rather than unwound.
-func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
-	it.value = v
+// and the source is refused rather than unwound. It returns what rank does.
+func (s *stage[T, R]) appraise(it *item[T]) (contends bool) {
 	if s.stop.Fired() {
 		s.job.Poll()
-		return it, false
+		return false
 	}
-	returned := false
+	v, returned := it.value, false
 	defer func() {
 		if returned {
 			return
@@ -138,13 +150,14 @@ func (s *stage[T, R]) appraise(v T) (it item[T], startsAtOnce bool) {
 		})
 	}()
 	if s.budget != nil {
-		it.cost = checkedCost(s.cost(it.value))
+		it.cost = checkedCost(s.cost(v))
 	}
-	if s.gate != nil {
-		startsAtOnce = s.appraiseForGate(&it)
+	if s.newKeys != nil {
+		s.gate.keys.read(v)
 	}
+	contends = s.priority != nil && s.rank(it)
 	returned = true
-	return it, startsAtOnce
+	return contends
 }
 
 // admitError is admit for an error of the source.

@@ -37,31 +37,14 @@ func (g *gate[T]) parkedItems() int64 {
 	return g.parked
 }
 
-// appraiseForGate calls the user's functions, so it is called without the lock. It reports whether the
-// item finds a slot free: it then never waits, and no later item can outrank it.
-func (s *stage[T, R]) appraiseForGate(it *item[T]) (startsAtOnce bool) {
-	g := s.gate
-	if g.keys != nil {
-		g.keys.read(it.value)
-	}
-	if !g.ranked {
-		return false
-	}
+// rank calls the user's function, so it is called without the lock. It reports whether a later item
+// may outrank this one. None can if it finds a slot free, since it then never waits.
+func (s *stage[T, R]) rank(it *item[T]) (contends bool) {
 	it.priority = s.priority(it.value)
 	s.lock()
-	waiting, ranked := s.waiting.Len(), len(g.passed)
+	waiting, ranked := s.waiting.Len(), len(s.gate.passed)
 	s.mu.Unlock()
-	return ranked == 0 && int64(waiting) < s.job.Room()
-}
-
-func (s *stage[T, R]) enterGate(it item[T], startsAtOnce bool) {
-	switch g := s.gate; {
-	case g.keys != nil && !s.takeKey(&it):
-	case g.ranked && !startsAtOnce:
-		g.passed.push(it)
-	default:
-		s.waiting.Push(it)
-	}
+	return ranked > 0 || int64(waiting) >= s.job.Room()
 }
 
 // isNext reports whether the first of the waiting items starts before those in the gate.

@@ -22,7 +22,7 @@ type keys[T any] interface {
 	read(T)
 	// lane returns the lane of the item that was last read.
 	lane() *lane[T]
-	// rest notes that a lane has no item, and returns how many are noted.
+	// rest notes a lane that has no item and is not resting, and returns how many are noted.
 	rest(*lane[T]) int
 	// forget drops the keys of the noted lanes that still have none.
 	forget()
@@ -78,9 +78,7 @@ func (m *laneMap[T, K]) lane() *lane[T] {
 }
 
 func (m *laneMap[T, K]) rest(l *lane[T]) int {
-	if !l.resting {
-		l.resting, m.resting = true, append(m.resting, l)
-	}
+	l.resting, m.resting = true, append(m.resting, l)
 	return len(m.resting)
 }
 
@@ -131,8 +129,10 @@ func (s *stage[T, R]) startWithKey(l *lane[T]) {
 
 func (s *stage[T, R]) releaseKey(l *lane[T]) {
 	l.passed--
-	s.unpark(l)
-	if l.passed == 0 && (s.gate.keys.rest(l) == maxResting || !s.pace.tiny) {
+	if l.parked.Len() > 0 {
+		s.unpark(l)
+	}
+	if l.passed == 0 && (!l.resting && s.gate.keys.rest(l) == maxResting || !s.pace.tiny) {
 		s.gate.keys.forget()
 	}
 }
