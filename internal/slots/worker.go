@@ -66,7 +66,7 @@ func (t *tree) summon() *worker {
 
 func (w *worker) wake() {
 	if w.bell == nil {
-		go mark.Run(w)
+		go w.start()
 	} else {
 		w.bell <- true
 	}
@@ -77,6 +77,18 @@ func (t *tree) dismissIdle() {
 		w.bell <- false
 	}
 	t.idle = nil
+}
+
+// start takes a mark only if a slot is still ready, since while any is held, callers must walk their stacks.
+func (w *worker) start() {
+	t := w.tree
+	t.mu.Lock()
+	wanted := !t.ready.Empty()
+	t.coming = wanted
+	t.mu.Unlock()
+	if wanted {
+		mark.Run(w)
+	}
 }
 
 // RunMarked is the life of a worker.
