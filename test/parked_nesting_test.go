@@ -270,6 +270,35 @@ func TestParkedWaitersGoOverTheSizeInTurnOrWhenCancelled(t *testing.T) {
 	})
 }
 
+func TestRefusedGuestGoesOnAsSoonAsThePoolWouldTakeIt(t *testing.T) {
+	eachCase(t, map[string]func(*cp.Pool, *taskGate){
+		"the excess ends": func(_ *cp.Pool, busy *taskGate) { busy.open() },
+		"the pool grows":  func(p *cp.Pool, _ *taskGate) { p.Resize(2) },
+	}, func(t *testing.T, change func(*cp.Pool, *taskGate)) {
+		var wentOn journal[int]
+		p := cp.NewPool(1)
+		for i := range 2 {
+			mustSubmit(t, p, func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(ctx, time.Duration(1+i)*time.Second)
+				defer cancel()
+				err := submitAndWait(ctx, p, sleepingJob(time.Hour))
+				wentOn.add(i)
+				time.Sleep(time.Hour)
+				return err
+			})
+		}
+		synctest.Wait()
+		busy := occupy(t, p, 1)
+		time.Sleep(time.Minute)
+		assert.Equal(t, []int{0}, wentOn.atRest())
+
+		change(p, busy)
+		assert.Equal(t, []int{0, 1}, wentOn.atRest())
+		busy.open()
+		p.StopAndWait()
+	})
+}
+
 func TestTaskInDebtToItsSubpoolServesASleeperOfTheParent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := cp.NewPool(1)

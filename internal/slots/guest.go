@@ -6,11 +6,12 @@ import "github.com/claypoole/claypoole/internal/list"
 //
 // If a task has ended the wait, it gets that one's slot. Otherwise none may come free, so it goes on
 // over the size, as a guest. Any number of parked tasks may be woken at once, so a pool that is over
-// its size takes no more guests than its size. The others wait for a slot, or for a guest to leave.
+// its size takes no more guests than its size. The others wait until that has changed.
 //
 // Invariants:
 //   - A pool's guests counts those of its subpools too. A task is one until it ends or parks.
 //   - A lender is among a pool's refused exactly while refusedBy is that pool.
+//   - Whenever the lock is free, a pool that has refused anyone would do so again.
 type admission struct {
 	expectsSlot bool // see Wait.freesSlot
 	guest       bool
@@ -64,7 +65,7 @@ func (l *lender) setRefusedBy(p *Pool) {
 	}
 }
 
-// leaveAsGuest precedes the task's leaving its slot. If it is a guest, another may take its place.
+// leaveAsGuest precedes the task's leaving its slot.
 func (l *lender) leaveAsGuest() {
 	if !l.guest {
 		return
@@ -72,12 +73,21 @@ func (l *lender) leaveAsGuest() {
 	l.guest = false
 	for p := l.pool; p != nil; p = p.parent {
 		p.guests--
+		p.reviewRefused()
 	}
-	for p := l.pool; p != nil; p = p.parent {
-		for !p.refused.Empty() && !p.refusesGuests() {
-			if next := p.refused.Front(); next.admitOverSize(nil) {
-				next.overdraw()
-			}
-		}
+}
+
+// reviewRefused follows a change after which p may take guests again. It has dispatch call admitOne.
+func (p *Pool) reviewRefused() {
+	if !p.refused.Empty() && !p.admitLink.Listed() {
+		p.admitting.Push(&p.admitLink, p)
+	}
+}
+
+func (p *Pool) admitOne() {
+	if p.refused.Empty() || p.refusesGuests() {
+		p.admitting.Remove(&p.admitLink)
+	} else if l := p.refused.Front(); l.admitOverSize(nil) {
+		l.overdraw()
 	}
 }

@@ -44,6 +44,7 @@ type Pool struct {
 	debts       list.List[debt]
 	guests      int64 // see admission
 	refused     list.List[lender]
+	admitLink   list.Link[Pool]
 
 	tasks    list.List[Job]  // open jobs of submitted tasks
 	streams  list.List[Job]  // open stages and slice forms

@@ -28,6 +28,7 @@ func (p *Pool) gainedRoom() {
 	if !p.stalled.Empty() && !p.unstallLink.Listed() {
 		p.roomier.Push(&p.unstallLink, p)
 	}
+	p.reviewRefused()
 }
 
 func (p *Pool) unstallOne() {

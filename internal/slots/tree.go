@@ -28,11 +28,12 @@ type tree struct {
 	spareCond   *sync.Cond
 	crew
 
-	lenders  list.List[lender] // may have something to lend
-	roomier  list.List[Pool]   // may have room for stalled claims
-	stalls   int
-	pins     int    // lenders that never park
-	searches uint64 // stamps the lenders that a search has seen
+	lenders   list.List[lender] // may have something to lend
+	roomier   list.List[Pool]   // may have room for stalled claims
+	admitting list.List[Pool]   // may take guests that they have refused
+	stalls    int
+	pins      int    // lenders that never park
+	searches  uint64 // stamps the lenders that a search has seen
 }
 
 func (t *tree) nextTicket() uint64 {
@@ -84,6 +85,8 @@ func (t *tree) dispatch() {
 			t.roomier.Front().unstallOne()
 		case !t.lenders.Empty():
 			t.lenders.Pop().lend()
+		case !t.admitting.Empty():
+			t.admitting.Front().admitOne()
 		default:
 			return
 		}
