@@ -43,7 +43,7 @@ func TestWaitersForSleepingTasksAreBounded(t *testing.T) {
 			defer begun.leave()
 			return submitAndWait(ctx, p, sleepingJob(time.Second))
 		}))
-		assert.LessOrEqual(t, begun.peak(), 256+2)
+		assert.Less(t, begun.peak(), 300, "256 parked, and those that start before the loop has heard of the last")
 	})
 }
 
@@ -266,7 +266,7 @@ func TestParkedWaitersGoOverTheSizeInTurnOrWhenCancelled(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		require.NoError(t, p.Go(func() { time.Sleep(time.Hour) }))
 		p.StopAndWait()
-		assert.Equal(t, []time.Duration{3 * time.Second, 10 * time.Second, time.Minute + 3*time.Second}, wentOn.all())
+		assert.Equal(t, []time.Duration{3 * time.Second, 10 * time.Second, time.Minute + 10*time.Second}, wentOn.all())
 	})
 }
 
@@ -295,6 +295,29 @@ func TestRefusedGuestGoesOnAsSoonAsThePoolWouldTakeIt(t *testing.T) {
 		change(p, busy)
 		assert.Equal(t, []int{0, 1}, wentOn.atRest())
 		busy.open()
+		p.StopAndWait()
+	})
+}
+
+func TestWaiterWhoseTaskHasEndedGoesAheadOfRefusedGuests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		waiter := mustSubmit(t, p, func(ctx context.Context) error {
+			return submitAndWait(ctx, p, func(ctx context.Context) error {
+				defer time.Sleep(9 * time.Second)
+				return cp.Sleep(ctx, time.Second)
+			})
+		})
+		for i := range 2 {
+			mustSubmit(t, p, func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(ctx, time.Duration(2+i)*time.Second)
+				defer cancel()
+				defer time.Sleep(time.Hour)
+				return submitAndWait(ctx, p, sleepingJob(time.Hour))
+			})
+		}
+		assert.NoError(t, waiter.Wait())
+		assert.Equal(t, 10*time.Second, time.Since(began))
 		p.StopAndWait()
 	})
 }

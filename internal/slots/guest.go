@@ -1,12 +1,18 @@
 package slots
 
-import "github.com/claypoole/claypoole/internal/list"
+import (
+	"cmp"
+
+	"github.com/claypoole/claypoole/internal/list"
+)
 
 // admission is how a parked task goes on once its wait is over.
 //
 // If a task has ended the wait, it gets that one's slot. Otherwise none may come free, so it goes on
-// over the size, as a guest. Any number of parked tasks may be woken at once, so a pool that is over
-// its size takes no more guests than its size. The others wait until that has changed.
+// over the size, as a guest. So does the first in line when a slot goes to pay for a guest. Any
+// number of parked tasks may be woken at once, so a pool that is over its size takes no more guests
+// than its size. The others wait until that has changed. A task whose context ends in Blocking
+// is a guest too, and is never refused.
 //
 // Invariants:
 //   - A pool's guests counts those of its subpools too. A task is one until it ends or parks.
@@ -49,11 +55,18 @@ func (l *lender) admitOverSize(j *Job) bool {
 			return false
 		}
 	}
-	l.guest = true
+	return true
+}
+
+// overdraw lets a task that has queued go on as a guest.
+func (l *lender) overdraw() {
+	l.resume(nil)
+	l.guest, l.overdrawn = true, true
 	for p := l.pool; p != nil; p = p.parent {
 		p.guests++
 	}
-	return true
+	l.slot.job.relist()
+	l.pool.disturb()
 }
 
 func (l *lender) setRefusedBy(p *Pool) {
@@ -73,21 +86,37 @@ func (l *lender) leaveAsGuest() {
 	l.guest = false
 	for p := l.pool; p != nil; p = p.parent {
 		p.guests--
-		p.reviewRefused()
+		p.reviewGuests()
 	}
 }
 
-// reviewRefused follows a change after which p may take guests again. It has dispatch call admitOne.
-func (p *Pool) reviewRefused() {
-	if !p.refused.Empty() && !p.admitLink.Listed() {
+// reviewGuests follows a change after which p may take a guest. It has dispatch call admitOne.
+func (p *Pool) reviewGuests() {
+	if (p.paidForGuest || !p.refused.Empty()) && !p.admitLink.Listed() {
 		p.admitting.Push(&p.admitLink, p)
 	}
 }
 
 func (p *Pool) admitOne() {
-	if p.refused.Empty() || p.refusesGuests() {
+	l := p.refused.Front()
+	if p.paidForGuest {
+		l, p.paidForGuest = cmp.Or(p.firstWaiter(), l), false
+	}
+	if l == nil || p.refusesGuests() {
 		p.admitting.Remove(&p.admitLink)
-	} else if l := p.refused.Front(); l.admitOverSize(nil) {
+	} else if l.admitOverSize(nil) {
 		l.overdraw()
 	}
+}
+
+// firstWaiter returns the first in p's line, if that is a parked task whose wait is over.
+func (p *Pool) firstWaiter() *lender {
+	if p.line.len == 0 {
+		return nil
+	}
+	_, e := p.firstInLine()
+	if !e.rank.resuming || e.job.resumers.Front().nest.blocking {
+		return nil
+	}
+	return e.job.resumers.Front().nest
 }

@@ -116,14 +116,6 @@ func (l *lender) awaitSlot(stop Stop) {
 	}
 }
 
-// overdraw lets a task that has queued go on without a free slot.
-func (l *lender) overdraw() {
-	l.resume(nil)
-	l.overdrawn = true
-	l.slot.job.relist()
-	l.pool.disturb()
-}
-
 // unpark lets the task go on, without a free slot if it has none. It releases the lock.
 func (l *lender) unpark() {
 	j, t := l.slot.job, l.pool.tree

@@ -39,12 +39,13 @@ type Pool struct {
 	blocked list.List[submitter]
 	door    entry
 
-	stalled     list.List[claim] // nested work that needs room here
-	unstallLink list.Link[Pool]
-	debts       list.List[debt]
-	guests      int64 // see admission
-	refused     list.List[lender]
-	admitLink   list.Link[Pool]
+	stalled      list.List[claim] // nested work that needs room here
+	unstallLink  list.Link[Pool]
+	debts        list.List[debt]
+	guests       int64 // see admission
+	refused      list.List[lender]
+	paidForGuest bool // a slot has just been given back, and has made no room
+	admitLink    list.Link[Pool]
 
 	tasks    list.List[Job]  // open jobs of submitted tasks
 	streams  list.List[Job]  // open stages and slice forms

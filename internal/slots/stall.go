@@ -28,7 +28,7 @@ func (p *Pool) gainedRoom() {
 	if !p.stalled.Empty() && !p.unstallLink.Listed() {
 		p.roomier.Push(&p.unstallLink, p)
 	}
-	p.reviewRefused()
+	p.reviewGuests()
 }
 
 func (p *Pool) unstallOne() {

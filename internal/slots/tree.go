@@ -98,12 +98,18 @@ func (p *Pool) canStart() bool {
 	return p.line.len > 0 && !p.full() && (!p.paused() || p.line.first().rank.resuming)
 }
 
-func (p *Pool) startFirst() {
+// firstInLine returns the first entry of p's line, which must have one, and the pool that it is in.
+func (p *Pool) firstInLine() (*Pool, *entry) {
 	e := p.line.first()
 	for e.sub != nil {
 		p = e.sub
 		e = p.line.first()
 	}
+	return p, e
+}
+
+func (p *Pool) startFirst() {
+	p, e := p.firstInLine()
 	j := e.job
 	if j == nil {
 		j = p.blocked.Front().job
