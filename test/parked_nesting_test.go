@@ -613,3 +613,23 @@ func TestWorkThatATaskInBlockingBeganStartsDuringAPause(t *testing.T) {
 		})
 	})
 }
+
+func TestSleepersDoNotKeepUpTheExcessOfOneThatWasCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(1), time.Now()
+		short, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		defer cancel()
+		mustSubmit(t, p, func(context.Context) error {
+			defer time.Sleep(time.Second)
+			return cp.Sleep(short, time.Hour)
+		})
+		for range 10 {
+			mustSubmit(t, p, func(ctx context.Context) error {
+				defer time.Sleep(time.Second)
+				return cp.Sleep(ctx, time.Second)
+			})
+		}
+		p.StopAndWait()
+		assert.Equal(t, 11500*time.Millisecond, time.Since(began))
+	})
+}

@@ -109,13 +109,13 @@ func (p *Pool) admitOne() {
 	}
 }
 
-// firstWaiter returns the first in p's line, if that is a parked task whose wait is over.
+// firstWaiter returns the first in p's line, if that is a parked task that has waited for other work.
 func (p *Pool) firstWaiter() *lender {
 	if p.line.len == 0 {
 		return nil
 	}
 	_, e := p.firstInLine()
-	if !e.rank.resuming || e.job.resumers.Front().nest.blocking {
+	if !e.rank.resuming || e.rank.priority != afterWait {
 		return nil
 	}
 	return e.job.resumers.Front().nest

@@ -197,7 +197,7 @@ func (l *lender) goOn() {
 	if l.slot.parked {
 		if !l.blocking {
 			l.expectsSlot = w.freesSlot()
-			l.queue(rank{resuming: true, priority: 1, ticket: ^l.pool.nextTicket()}) // the latest first
+			l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()}) // the latest first
 		}
 		return
 	}

@@ -13,6 +13,10 @@ type rank struct {
 	ticket   uint64 // the order of arrival
 }
 
+// afterWait is the priority of a resuming task that has waited for other work, and so goes ahead of
+// those that are back from Blocking.
+const afterWait = 1
+
 func (r rank) before(other rank) bool {
 	if r.resuming != other.resuming {
 		return r.resuming

@@ -102,8 +102,8 @@ func (w *Wait) Lend() {
 
 // beginWait lends first to the job that the task waits for.
 func (l *lender) beginWait(w *Wait) {
-	l.wait = w
-	if l.overdrawn {
+	begins := l.wait == nil // and so has lent nothing yet
+	if l.wait = w; begins && l.overdrawn {
 		l.repay()
 	}
 	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canServe() {
