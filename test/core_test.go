@@ -210,9 +210,7 @@ func TestCoreSlowSourceIsAwaitedBesideBusyTasks(t *testing.T) {
 				}
 			})
 			busy := func(_ context.Context, i int) (int, error) {
-				for start := time.Now(); time.Since(start) < 40*time.Millisecond; {
-					continue
-				}
+				keepCoreBusy(40 * time.Millisecond)
 				return i, nil
 			}
 			r := beginReading(variantNamed(name).call(stageArgs[int]{context.Background(), cp.NewPool(16), src, busy, nil}), stopReading)
@@ -286,11 +284,6 @@ func TestContextOfAFinishedNestedTaskEndsWithTheOuterOnesCause(t *testing.T) {
 
 func TestBacklogStaysSmallBehindASlowReaderThatHasTheOnlyCore(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	compute := func(d time.Duration) {
-		for start := time.Now(); time.Since(start) < d; {
-			continue
-		}
-	}
 	const size, results = 16, 1000
 	var pulled atomic.Int64
 	over := 0
@@ -299,11 +292,11 @@ func TestBacklogStaysSmallBehindASlowReaderThatHasTheOnlyCore(t *testing.T) {
 			continue
 		}
 	}
-	for delivered := range cp.PMap(cp.NewPool(size), func(i int) int { compute(10 * time.Microsecond); return i }, source) {
+	for delivered := range cp.PMap(cp.NewPool(size), func(i int) int { keepCoreBusy(10 * time.Microsecond); return i }, source) {
 		if int(pulled.Load())-delivered > 4*2*size {
 			over++
 		}
-		if compute(200 * time.Microsecond); delivered == results {
+		if keepCoreBusy(200 * time.Microsecond); delivered == results {
 			break
 		}
 	}
