@@ -12,7 +12,6 @@ const (
 type Queue[T any] struct {
 	ring      []T // its length is 0 or a power of two
 	head, len int
-	lent      bool // the free end, so the ring must stay
 }
 
 // Reserve makes the first ring of an empty queue.
@@ -27,7 +26,6 @@ func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 
 // Extend appends a zero value, and returns it as At would.
 func (q *Queue[T]) Extend() *T {
-	q.lent = false
 	if q.len == len(q.ring) {
 		q.enlarge()
 	}
@@ -59,7 +57,7 @@ func (q *Queue[T]) Front() []T { return q.ring[q.head:min(q.head+q.len, len(q.ri
 
 func (q *Queue[T]) advance(n int) {
 	q.head, q.len = (q.head+n)&(len(q.ring)-1), q.len-n
-	if len(q.ring) > kept && q.len < len(q.ring)/8 && !q.lent {
+	if len(q.ring) > kept && q.len < len(q.ring)/8 {
 		q.resize(len(q.ring) / 2)
 	}
 }
@@ -71,26 +69,6 @@ func (q *Queue[T]) Grow(n int) {
 	}
 	q.len += n
 }
-
-// An End is the free places behind a queue's values.
-type End[T any] struct {
-	ring  []T
-	start int
-	Len   int
-}
-
-// At returns the place that has i places before it.
-func (e *End[T]) At(i int) *T { return &e.ring[(e.start+i)&(len(e.ring)-1)] }
-
-// Lend sets e to the free places, for another goroutine to fill while values leave the front.
-// They stay valid until the next Extend or Push.
-func (q *Queue[T]) Lend(e *End[T]) {
-	q.lent = true
-	e.ring, e.start, e.Len = q.ring, q.head+q.len, len(q.ring)-q.len
-}
-
-// Commit appends the next n of the lent places.
-func (q *Queue[T]) Commit(n int) { q.len += n }
 
 // Truncate removes all but the first n values.
 func (q *Queue[T]) Truncate(n int) {

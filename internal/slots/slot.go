@@ -18,7 +18,7 @@ type Slot struct {
 	seen    uint64  // the tree's disturbances when it was last allowed to stay
 	outcome counter
 	inline  bool // the goroutine is that of a caller who waits
-	spare   bool // see IsSpare
+	charged bool // it was not borrowed when it was last allowed to stay
 
 	// The tree's lock guards these.
 	parked  bool // given up by its task (park.go)
@@ -140,7 +140,7 @@ func (s *Slot) Relabel() {
 	switch {
 	case s == nil || s.inline:
 	case s.job.stream != nil:
-		pprof.SetGoroutineLabels(s.job.stream.labels)
+		s.job.stream.Relabel()
 	default:
 		pprof.SetGoroutineLabels(s.job.scope.Values())
 	}
@@ -193,9 +193,9 @@ func (s *Slot) Undisturbed() bool {
 	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
-// IsSpare reports whether a stream may leave the slot unused for a moment: it is not borrowed,
-// and the pool had another free when it was last looked at.
-func (s *Slot) IsSpare() bool { return s != nil && s.spare && s.Undisturbed() }
+// MayIdle reports whether a stream may leave the slot unused for a moment: it is not borrowed,
+// and no other work has asked for it.
+func (s *Slot) MayIdle() bool { return s.charged && s.Undisturbed() }
 
 // Keep is called by a stream between two tasks. It reports false if the stream must give
 // the slot up: other work waits for one, or a pool is paused or over its size.
@@ -216,7 +216,7 @@ func (s *Slot) Keep() bool {
 
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
-	s.spare = keep && s.lenders == nil && s.job.pool.room() > 0
+	s.charged = s.lenders == nil
 	s.seen = s.job.pool.disturbances.Load()
 	if !keep {
 		s.seen-- // so that Undisturbed fails until the next review

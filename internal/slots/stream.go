@@ -87,6 +87,9 @@ func (j *Stream) Run(hasTasks bool) error {
 	return nil
 }
 
+// Relabel gives a worker's goroutine the profile labels of the stream.
+func (j *Stream) Relabel() { pprof.SetGoroutineLabels(j.labels) }
+
 // SetPriority sets the priority with which the next Ask ranks the job.
 func (j *Stream) SetPriority(priority int) { j.priority.Store(int64(priority)) }
 

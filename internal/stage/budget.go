@@ -6,8 +6,11 @@ import (
 	"github.com/claypoole/claypoole/internal/fault"
 )
 
-// A budget bounds the cost of the items that are admitted and not yet handled. The stage's
-// lock guards all but the atomics. The sums may wrap, since only their difference is used.
+// A budget bounds the cost of the items that are admitted and not yet handled. The sums may
+// wrap, since only their difference is used.
+//
+// The plain fields are the driver's. It writes outside under the stage's lock, and while that is
+// set, others may read the rest there.
 type budget struct {
 	limit             int64
 	charged, admitted int64
@@ -31,9 +34,17 @@ func checkedCost(cost int64) int64 {
 	return cost
 }
 
-func (b *budget) holdup() hold {
-	alone := b.admitted == b.handled.Load()
-	return holdIf(!alone && b.wanted > b.limit-(b.charged-b.released.Load()), byReader)
+// fits reports whether an item of this cost may be admitted. b may be nil.
+func (b *budget) fits(cost int64) bool {
+	return b == nil || b.admitted == b.handled.Load() || cost <= b.limit-(b.charged-b.released.Load())
+}
+
+// add begins the charge for an item. b may be nil.
+func (b *budget) add(cost int64) {
+	if b != nil {
+		b.charged += cost
+		b.admitted++
+	}
 }
 
 // release ends the charge for an item. The lock may be held or not, and b may be nil.
@@ -50,9 +61,8 @@ func (s *stage[T, R]) charge(cost int64) {
 	b.outside, b.wanted = true, cost
 	for s.holdup() != free {
 		s.sleep()
-		s.lock()
+		s.visit()
 	}
 	b.outside = false
-	b.charged += cost
-	b.admitted++
+	b.add(cost)
 }

@@ -45,7 +45,6 @@ func (s *stage[T, R]) Resized() {
 	s.lock()
 	defer s.unlock()
 	s.buffer, s.pace.earned, s.shed = s.bufferSize(), 0, 0
-	s.distrustCredit()
 }
 
 // ahead reports whether at least n pulled items are undelivered.
@@ -63,7 +62,9 @@ func (s *stage[T, R]) holdup() hold {
 	case s.cutoff != noCutoff:
 		return free // to refuse the source
 	case s.budget != nil && s.budget.outside:
-		return s.budget.holdup()
+		return holdIf(!s.budget.fits(s.budget.wanted), byReader)
+	case s.unfinishedOnTrack() >= trackPlaces:
+		return byBuffer
 	case s.lazy:
 		return holdIf(s.ahead(s.buffer+1), byReader)
 	case s.unfinished-s.parked >= s.buffer:
@@ -84,16 +85,16 @@ func (s *stage[T, R]) backlog() int64 {
 	return s.buffer - s.shed + s.pace.earned
 }
 
-// room returns a number of pulls for which holdup is sure to return free, if none is parked.
-func (s *stage[T, R]) room() int64 {
-	places, undelivered := s.buffer-s.unfinished, s.pulled-s.progress.Load()
+// roomByReader returns a number of pulls for which the reader is sure not to hold the driver up.
+func (s *stage[T, R]) roomByReader() int64 {
+	undelivered := s.pulled - s.progress.Load()
 	switch {
 	case s.lazy:
 		return s.buffer + 1 - undelivered
 	case s.Form == Effects || !s.isRead && s.givenBacklog == byDefault:
-		return places
+		return trackSize
 	}
-	return min(places, s.buffer+s.backlog()-undelivered)
+	return s.buffer + s.backlog() - undelivered
 }
 
 // isUnderWay reports whether the stream is past its start.
@@ -126,12 +127,12 @@ func (s *stage[T, R]) defaultHoldup() hold {
 
 // readerKeepsUp reports whether the reader waits for a result, or is quick and waits for a core.
 func (s *stage[T, R]) readerKeepsUp() bool {
-	return s.awaits == aResult || s.readerAway && s.reader.quick
+	return s.awaits == aResult && !s.hasResult() || s.readerAway && s.reader.quick
 }
 
 // driverMayGo is asked while the driver is asleep. It keeps starved up to date.
 func (s *stage[T, R]) driverMayGo() bool {
-	if !s.lazy && s.priority == nil && s.cutoff == noCutoff && s.startable() > s.pace.lowWater(s.buffer) {
+	if !s.lazy && s.priority == nil && s.cutoff == noCutoff && s.startable() > s.lowWater() {
 		return false // free places gather, so that one wake-up brings many items
 	}
 	h := s.holdup()
@@ -144,6 +145,14 @@ func (s *stage[T, R]) driverMayGo() bool {
 		s.starved.Store(false)
 	}
 	return h <= unsure
+}
+
+// lowWater returns how few items must be waiting before the driver is woken.
+func (s *stage[T, R]) lowWater() int {
+	if s.wantsSprint() {
+		return 0
+	}
+	return s.pace.lowWater(s.buffer)
 }
 
 // findRoom reports whether the driver may pull. It may release the lock meanwhile.

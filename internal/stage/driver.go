@@ -19,7 +19,7 @@ func (s *stage[T, R]) drive() {
 	returned := false
 	defer func() {
 		s.stop.Leave()
-		s.Source = chain.Seq[T]{} // it may hold every input
+		s.Source, s.track = chain.Seq[T]{}, nil // the source may hold every input
 		if returned {
 			s.sourceEnded(nil)
 		} else {
@@ -42,37 +42,27 @@ func (s *stage[T, R]) drive() {
 
 // yield is the source's.
 func (s *stage[T, R]) yield(v T, err error) bool {
-	offered := err == nil && s.intake.offer(v)
-	if offered {
-		s.lingerer.wake()
-		if !s.intake.alert.Load() && !s.scope.Ended() {
-			return true
-		}
+	t := s.track
+	published := err == nil && !s.isShaped() && s.publish(v, 0)
+	if published && t.next < t.until && !s.scope.Ended() {
+		return true
 	}
 	users := s.Source.Loop == nil && s.Source.Open == nil
 	if users {
 		s.stop.Leave()
 	}
-	if offered {
-		s.lock()
-	} else {
-		s.admit(v, err)
+	wanted := true
+	if !published && !s.admit(v, err) {
+		wanted = s.awaitRoom()
+	} else if !t.awaitPlace() {
+		s.visit()
+		wanted = s.awaitRoom()
 	}
-	s.intake.credit = 0
-	return (err == nil && s.hurryOn() || s.awaitRoom()) && (!users || s.stop.EnterUnlessFired())
+	return wanted && (!users || s.stop.EnterUnlessFired())
 }
 
-// hurryOn is awaitRoom for a stage that can have no intake, while the driver has room and the new
-// item concerns only the one worker of tiny tasks. Otherwise it reports false, and keeps the lock.
-func (s *stage[T, R]) hurryOn() bool {
-	if s.gate == nil && s.budget == nil || !s.pace.tiny || s.serving == 0 || s.asking ||
-		s.gauges != nil || s.parked > 0 || s.cutoff != noCutoff || s.room() <= 0 {
-		return false
-	}
-	s.mu.Unlock()
-	s.lingerer.wake()
-	return true
-}
+// isShaped reports whether options must be asked about each item.
+func (s *stage[T, R]) isShaped() bool { return s.gate != nil || s.budget != nil }
 
 // GiveUp implements chain.Waiter.
 func (s *stage[T, R]) GiveUp() { s.sourceEnded(nil) }
@@ -87,34 +77,46 @@ func (s *stage[T, R]) sourceEnded(p error) {
 	}
 }
 
-// admit takes what the source gave. It takes the lock, and returns with it held.
-func (s *stage[T, R]) admit(v T, err error) {
+// admit takes what the source gave. Unless it reports that a sprint has taken that, it takes the
+// lock, and returns with it held.
+func (s *stage[T, R]) admit(v T, err error) (published bool) {
 	if err != nil {
 		s.admitError(err)
-		return
+		return false
 	}
 	it, contends := item[T]{value: v}, false
-	if s.gate != nil || s.budget != nil {
-		contends = s.appraise(&it)
+	if s.isShaped() {
+		var ok bool
+		contends, ok = s.appraise(&it)
+		if ok && s.budget.fits(it.cost) && s.publish(v, it.cost) {
+			s.budget.add(it.cost)
+			return true
+		}
 	}
-	s.lock()
+	s.visit()
 	if s.budget != nil {
 		s.charge(it.cost)
 	}
 	if s.cutoff != noCutoff {
 		s.skip(v)
-		return
+		return false
 	}
+	if (s.sprint != nil || s.beginSprint()) && s.publish(v, it.cost) {
+		s.book()
+		return false
+	}
+	s.endSprint() // a slow task has let the track fill up
 	it.index = s.pulled
 	s.count(1)
 	switch {
-	case s.newKeys != nil && !s.takeKey(&it):
+	case s.newKeys != nil && !s.takeKey(&it, lastRead):
 	case contends:
 		s.gate.passed.push(it)
 	default:
 		last := s.waiting.Extend() // a copy of the whole would wait for the stores to its fields
 		last.value, last.index, last.cost, last.priority, last.lane = v, it.index, it.cost, it.priority, it.lane
 	}
+	return false
 }
 
 // count books n items as pulled.
@@ -128,15 +130,16 @@ func (s *stage[T, R]) count(n int64) {
 }
 
 // appraise calls the options' functions with an item. If one panics, the stage fails there,
-// and the source is refused rather than unwound. It returns what rank does.
-func (s *stage[T, R]) appraise(it *item[T]) (contends bool) {
+// and the source is refused rather than unwound. It returns what rank does, and whether the
+// stage may still want the item.
+func (s *stage[T, R]) appraise(it *item[T]) (contends, ok bool) {
 	if s.stop.Fired() {
 		s.job.Poll()
-		return false
+		return false, false
 	}
-	v, returned := it.value, false
+	v := it.value
 	defer func() {
-		if returned {
+		if ok {
 			return
 		}
 		recovered := recover()
@@ -155,9 +158,7 @@ func (s *stage[T, R]) appraise(it *item[T]) (contends bool) {
 	if s.newKeys != nil {
 		s.gate.keys.read(v)
 	}
-	contends = s.priority != nil && s.rank(it)
-	returned = true
-	return contends
+	return s.priority != nil && s.rank(it), true
 }
 
 // admitError is admit for an error of the source.
@@ -188,15 +189,12 @@ func (s *stage[T, R]) admitError(err error) {
 // next item is wanted.
 func (s *stage[T, R]) awaitRoom() bool {
 	for !s.findRoom() {
-		// Whoever wakes the driver tries to give it credit, with which it needs no lock.
 		s.sleep()
-		if s.intake.credit > 1 && !s.intake.alert.Load() {
-			return true
-		}
-		s.lock()
-		s.intake.credit = 0
+		s.visit()
 	}
-	s.openIntake()
+	if s.sprint != nil {
+		s.extendSprint()
+	}
 	wanted := s.cutoff == noCutoff
 	s.unlock()
 	return wanted

@@ -41,7 +41,7 @@ func (s *stage[T, R]) failTask(index int64, failure result[R]) {
 		return
 	}
 	if index < s.cutoff {
-		s.show(0, index, nil) // its value comes with the error, so the cut must spare its context
+		s.placeFor(index).ctx = nil // its value comes with the error, so the cut must spare its context
 	}
 	s.failAt(index, index, failure)
 }
@@ -79,7 +79,6 @@ func (s *stage[T, R]) halt(cause error) {
 
 // cut gives up on the items from cutoff on.
 func (s *stage[T, R]) cut(cutoff int64, cause error) {
-	s.raiseAlert()
 	s.stopSource = s.stopSource || s.cutoff == noCutoff
 	s.cutoff, s.cause, s.untidy = cutoff, cmp.Or(s.cause, cause), true
 
@@ -209,7 +208,6 @@ func (s *stage[T, R]) outsideLock(f func()) {
 func (s *stage[T, R]) close() {
 	s.closed, s.contexts = true, taskctx.Slab{}
 	s.pace.stop()
-	s.gate.forgetKeys()
 	counts := s.counts
 	s.outsideLock(func() { s.job.Close(counts) })
 	s.watchUnread()

@@ -2,30 +2,30 @@ package stage
 
 import "github.com/claypoole/claypoole/internal/fifo"
 
-// maxResting bounds the idle keys that are remembered while tasks are tiny, when to remove a key
-// from the map and add it again would cost more than its task.
-const maxResting = 1024
-
 // A lane holds the unfinished items of one key. They pass the gate in the order of the source.
 type lane[T any] struct {
 	id        int
 	limit     int
 	passed    int  // and not finished
 	unstarted bool // one of those has a priority, and has not started
-	resting   bool
 	parked    fifo.Queue[item[T]]
 }
+
+// lastRead is the place of the key that the driver has in hand. The others are those of a track.
+const lastRead = -1
 
 // keys finds the lane of an item. It hides the type of the keys from the stage.
 type keys[T any] interface {
 	// read calls the user's function with an item. Only the driver calls it, with no lock.
 	read(T)
-	// lane returns the lane of the item that was last read.
-	lane() *lane[T]
-	// rest notes a lane that has no item and is not resting, and returns how many are noted.
-	rest(*lane[T]) int
-	// forget drops the keys of the noted lanes that still have none.
-	forget()
+	// swap exchanges the key that was last read with the one in a place. It is called as read is.
+	swap(place int)
+	// drop empties the places of some items.
+	drop(from, end int64)
+	// lane empties a place, and returns the lane of its key.
+	lane(place int) *lane[T]
+	// forget drops the key of a lane that has no item.
+	forget(*lane[T])
 	all() []*lane[T]
 }
 
@@ -37,29 +37,51 @@ func LimitBy[T any, K comparable](key func(T) K, limit int) KeysMaker[T] {
 	return func() keys[T] { return &laneMap[T, K]{key: key, limit: limit, busy: map[K]*lane[T]{}} }
 }
 
-// A laneMap reuses lanes, so it has as many as there have been busy and resting keys at one time.
+// A laneMap reuses lanes, so it has as many as there have been busy keys at one time.
 type laneMap[T any, K comparable] struct {
 	key   func(T) K
 	limit int
 
-	last      K
-	lastIsNaN bool // equal to no key, so the map could never forget it
+	last    K
+	onTrack *[trackSize]K // made for the first sprint
 
-	busy          map[K]*lane[T]
-	lanes         []*lane[T]
-	keys          []K // of each lane
-	resting, idle []*lane[T]
+	busy  map[K]*lane[T]
+	lanes []*lane[T]
+	keys  []K // of each lane
+	idle  []*lane[T]
 }
 
 func (m *laneMap[T, K]) read(v T) {
 	key := m.key(v)
-	// A key that cannot be compared panics here, and not under the lock.
-	m.last, m.lastIsNaN = key, key != key
+	isNaN(key) // a key that cannot be compared panics here, and not under the lock
+	m.last = key
 }
 
-func (m *laneMap[T, K]) lane() *lane[T] {
-	var key K
-	key, m.last = m.last, key
+// isNaN reports whether a key is equal to none, so that a map could never forget it.
+func isNaN[K comparable](key K) bool { return key != key }
+
+func (m *laneMap[T, K]) swap(place int) {
+	if m.onTrack == nil {
+		m.onTrack = new([trackSize]K)
+	}
+	m.last, m.onTrack[place] = m.onTrack[place], m.last
+}
+
+func (m *laneMap[T, K]) take(place int) K {
+	if place == lastRead {
+		return take(&m.last)
+	}
+	return take(&m.onTrack[place])
+}
+
+func (m *laneMap[T, K]) drop(from, end int64) {
+	for i := from; i < end; i++ {
+		take(&m.onTrack[place(i)])
+	}
+}
+
+func (m *laneMap[T, K]) lane(place int) *lane[T] {
+	key := m.take(place)
 	l := m.busy[key]
 	if l != nil {
 		return l
@@ -71,27 +93,15 @@ func (m *laneMap[T, K]) lane() *lane[T] {
 		l = &lane[T]{id: len(m.lanes), limit: m.limit}
 		m.lanes, m.keys = append(m.lanes, l), append(m.keys, key)
 	}
-	if !m.lastIsNaN {
+	if !isNaN(key) {
 		m.busy[key] = l
 	}
 	return l
 }
 
-func (m *laneMap[T, K]) rest(l *lane[T]) int {
-	l.resting, m.resting = true, append(m.resting, l)
-	return len(m.resting)
-}
-
-func (m *laneMap[T, K]) forget() {
-	for _, l := range m.resting {
-		l.resting = false
-		if l.passed == 0 {
-			delete(m.busy, m.keys[l.id])
-			clear(m.keys[l.id : l.id+1])
-			m.idle = append(m.idle, l)
-		}
-	}
-	m.resting = m.resting[:0]
+func (m *laneMap[T, K]) forget(l *lane[T]) {
+	delete(m.busy, take(&m.keys[l.id]))
+	m.idle = append(m.idle, l)
 }
 
 func (m *laneMap[T, K]) all() []*lane[T] { return m.lanes }
@@ -105,8 +115,8 @@ func (l *lane[T]) isOpen() bool {
 func (g *gate[T]) pass(l *lane[T]) { l.passed, l.unstarted = l.passed+1, g.ranked }
 
 // takeKey reports whether the item may pass, and parks it otherwise.
-func (s *stage[T, R]) takeKey(it *item[T]) bool {
-	l := s.gate.keys.lane()
+func (s *stage[T, R]) takeKey(it *item[T], place int) bool {
+	l := s.gate.keys.lane(place)
 	it.lane = l
 	if l.isOpen() {
 		s.gate.pass(l)
@@ -129,18 +139,9 @@ func (s *stage[T, R]) startWithKey(l *lane[T]) {
 
 func (s *stage[T, R]) releaseKey(l *lane[T]) {
 	l.passed--
-	if l.parked.Len() > 0 {
-		s.unpark(l)
-	}
-	if l.passed == 0 && (!l.resting && s.gate.keys.rest(l) == maxResting || !s.pace.tiny) {
-		s.gate.keys.forget()
-	}
-}
-
-// forgetKeys follows the end of tiny tasks, or of the stage. g may be nil.
-func (g *gate[T]) forgetKeys() {
-	if g != nil && g.keys != nil {
-		g.keys.forget()
+	s.unpark(l)
+	if l.passed == 0 {
+		s.gate.keys.forget(l)
 	}
 }
 

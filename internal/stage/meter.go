@@ -71,7 +71,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 
 // limit returns what holds the stage back now.
 func (s *stage[T, R]) limit() meter.Limit {
-	slotsFull := s.startable() > 0 || s.serving >= s.Pool.Size()
+	slotsFull := s.startable() > 0 || s.isWaitingOnTrack() || s.serving >= s.Pool.Size()
 	switch {
 	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && s.reader == nil:
 		return meter.Over

@@ -11,7 +11,7 @@ import (
 
 const (
 	tinyTask   = 300 * time.Nanosecond * jitter.Slowdown // less than it costs to share the work between cores
-	tinyBuffer = 7 * time.Microsecond                    // the same for a whole buffer of tasks, if that is small
+	tinyBuffer = 2 * time.Microsecond                    // the same for a whole buffer of tasks, if that is small
 	smallTask  = 5 * time.Microsecond * jitter.Slowdown  // too short to have blocked, so few more workers than cores are enough
 	briefTask  = 50 * time.Microsecond                   // above this, yields would keep Go from polling the network
 	overhead   = time.Microsecond * jitter.Slowdown      // for each item, while they flow
@@ -30,6 +30,7 @@ const (
 // while items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
+	crowded     bool  // a worker has left a sprint since the last tick, so other work wants the slots
 	crew        int   // if above 0, this many workers are enough
 	earned      int64 // backlog beyond the buffer's size
 
@@ -55,6 +56,8 @@ func (s *stage[T, R]) now() time.Duration {
 
 func isSample(index int64) bool { return index%64 == 15 }
 
+func isSprintSample(index int64) bool { return place(index) == 15 }
+
 // isStaffed reports whether a new item needs no request for a slot: a worker is on its way, or
 // there are enough.
 func (s *stage[T, R]) isStaffed() bool {
@@ -69,16 +72,12 @@ func (p *pace) lowWater(buffer int64) int {
 	return int(min((buffer-1)/4, 1<<30))
 }
 
-// timed records the time that some tasks took together.
-func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
-	if s.gauges != nil {
-		s.gauges.busy += took
-	}
-	if !isSample(index) || took == 0 || s.Pool.Serial() { // no time at all means a coarse or fake clock
+// sampled takes note of the time of a task.
+func (s *stage[T, R]) sampled(took time.Duration) {
+	if took == 0 || s.Pool.Serial() { // no time at all means a coarse or fake clock
 		return
 	}
 	p := &s.pace
-	took /= time.Duration(tasks)
 	p.sampled = took
 	if took < smallTask {
 		s.keepPace()
@@ -90,7 +89,7 @@ func (s *stage[T, R]) timed(index int64, took time.Duration, tasks int) {
 	case tiny:
 		p.crew = 1
 	default:
-		p.crew = p.cores + 1
+		p.crew = min(p.cores, s.Pool.Size())
 	}
 	p.tiny = p.crew > 0 && tiny
 	p.brief = !p.tiny && took < briefTask && !p.stopped
@@ -120,7 +119,7 @@ func (s *stage[T, R]) flowSinceTick() (elapsed time.Duration, finished, delivere
 }
 
 func (s *stage[T, R]) tick() {
-	s.lock()
+	s.visit()
 	defer s.unlock()
 	p := &s.pace
 	elapsed, finished, delivered := s.flowSinceTick()
@@ -134,9 +133,7 @@ func (s *stage[T, R]) tick() {
 	case flowing && p.doubt > 0:
 		p.doubt--
 	}
-	if !p.tiny {
-		s.gate.forgetKeys()
-	}
+	p.crowded = false
 	if elapsed < time.Duration(delivered)*fastRead {
 		p.earned = min(p.earned+delivered/16, headroom.Most(s.buffer)-s.buffer-maxBatch)
 	} else {

@@ -61,7 +61,7 @@ func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 			"keep them with slices.Collect, or use package lazy, whose maps run afresh for each loop")
 	}
 	s.reader, s.hooks.attended = r, s.Pool.Serial()
-	s.markRead()
+	s.isRead = true
 	s.unlock()
 
 	r.wait.Begin(here.Works, &s.job.Job, &s.agent)
@@ -157,10 +157,10 @@ func (r *reader[T, R]) report() {
 // refill waits for results and takes them into the batch, or returns how the stage has ended.
 func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain.Status) {
 	s := r.stage
-	s.lock()
+	s.visit()
 	defer s.unlock()
 	r.quick = s.pace.brief && s.now()-r.refilled < time.Duration(len(r.batch))*fastRead
-	if s.pace.brief && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
+	if s.pace.brief && s.sprint == nil && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
 		r.yield()
 	}
 	for !s.hasResult() && !s.halted.Load() {
@@ -223,7 +223,7 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
 	r.wait.Resume(s.halted.Load(), &s.stop)
-	s.lock()
+	s.visit()
 	s.awaits, s.readerAway = nothing, false
 	r.reviewExcuse()
 	s.tidy() // which closes the stage, if that was left to the reader
@@ -236,7 +236,7 @@ func (r *reader[T, R]) yield() {
 	s.readerAway = true
 	s.unlock()
 	runtime.Gosched()
-	s.lock()
+	s.visit()
 	s.readerAway = false
 	s.tidy()
 }

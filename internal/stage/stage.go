@@ -44,6 +44,7 @@ type stage[T, R any] struct {
 	stop     chain.Stop // the source's
 	patience chain.Patience
 	frame    chain.Frame
+	track    *track[T, R] // the driver's own: that of the latest sprint
 
 	mu         sync.Mutex
 	queued     atomic.Int32 // goroutines that wait for it
@@ -60,11 +61,10 @@ type stage[T, R any] struct {
 	results     fifo.Queue[result[R]]
 	firstResult int64
 
-	serving   int  // workers whose task is not parked
-	leaseOpen bool // not revoked yet
-	seats     seats
-	lease     *lease[T, R] // made for the first
-	contexts  taskctx.Slab
+	serving  int          // workers whose task is not parked
+	sprint   *track[T, R] // nil unless one is on
+	seats    seats
+	contexts taskctx.Slab
 
 	bell   wake.Bell // the driver's
 	reader *reader[T, R]
@@ -79,9 +79,6 @@ type stage[T, R any] struct {
 	budget *budget
 	fences fences
 	gauges *gauges
-
-	intake   intake[T]
-	lingerer lingerer
 }
 
 // An item is a pulled input.
@@ -155,27 +152,37 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 	s.frame.Go()
 }
 
-// lock takes the lock, and books what the driver and a worker have done without it.
+// lock takes the lock, and ends a sprint.
 func (s *stage[T, R]) lock() {
+	s.acquire()
+	s.endSprint()
+}
+
+// visit is lock for the steps that a sprint can outlast.
+func (s *stage[T, R]) visit() {
+	s.acquire()
+	if s.sprint != nil {
+		s.book()
+	}
+}
+
+func (s *stage[T, R]) acquire() {
 	if !s.mu.TryLock() {
 		s.queued.Add(1)
 		s.mu.Lock()
 		s.queued.Add(-1)
-	}
-	if s.intake.credit > 1 {
-		s.absorb()
-	}
-	if s.leaseOpen {
-		s.revoke()
 	}
 }
 
 // unlock restores the invariants, and releases the lock. It reports whether it woke the driver.
 //
 // After a cut it also cancels contexts and stops the source, releasing the lock meanwhile. Code
-// that has changed nothing may call s.mu.Unlock instead, since what lock has booked is looked
-// at by the worker or the driver that did it.
+// that has changed nothing may call s.mu.Unlock instead, since the end of a sprint brings its
+// workers to the lock, and the pace's timer comes anyway.
 func (s *stage[T, R]) unlock() (wokeDriver bool) {
+	if s.sprint != nil {
+		s.reviewSprint()
+	}
 	if s.untidy || s.driver == gone && s.unfinished == 0 {
 		s.tidy()
 	}
@@ -189,17 +196,14 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	wokeDriver = s.driver == asleep && s.driverMayGo()
 	if wokeDriver {
 		s.driver = pulling
-		s.openIntake()
+	}
+	if s.sprint != nil {
+		s.lowerWatch()
 	}
 	if !s.isStaffed() {
-		s.raiseAlert()
-		ask = s.startable() > 0
+		ask = s.startable() > 0 || s.sprint != nil && (s.serving == 0 || s.isWaitingOnTrack())
 		s.asking = ask
 	}
-	if s.isStaffed() {
-		s.lowerAlert()
-	}
-	wakeWorker := s.lingerer.asleep.Load() && (s.startable() > 0 || !s.mayLinger())
 	if s.gate != nil && s.asking {
 		ask = s.gate.rerank(&s.job, &s.waiting) || ask
 	}
@@ -216,9 +220,6 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if ask {
 		s.job.Ask()
 	}
-	if wakeWorker {
-		s.lingerer.wake()
-	}
 	if wokeDriver {
 		s.bell.Ring()
 	}
@@ -227,7 +228,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 
 // review wakes whoever can go on.
 func (s *stage[T, R]) review() {
-	s.lock()
+	s.visit()
 	s.unlock()
 }
 

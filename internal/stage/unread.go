@@ -60,14 +60,7 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 func (s *stage[T, R]) announce() {
 	s.lock()
 	defer s.unlock()
-	s.markRead()
-}
-
-func (s *stage[T, R]) markRead() {
-	if !s.isRead {
-		s.isRead = true
-		s.distrustCredit()
-	}
+	s.isRead = true
 }
 
 // pileUp follows each new result.

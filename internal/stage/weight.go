@@ -76,6 +76,6 @@ func (s *stage[T, R]) weigh() (size, piled int64) {
 	}
 	memory := s.memory
 	s.unlock()
-	defer s.lock()
+	defer s.visit()
 	return memory.Size(pulled, held), piled
 }

@@ -10,11 +10,10 @@ import (
 
 // A worker is one call of Serve.
 type worker[T, R any] struct {
-	seat    int
-	item    item[T]
+	started[T]
 	result  result[R]
 	running bool
-	leased  bool
+	track   *track[T, R]  // while it is a member
 	took    time.Duration // the task's time, if it was timed
 }
 
@@ -26,15 +25,12 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 			s.Pool.Catch(recover(), s.panicSettler(w))
 		}
 	}()
-	s.lock()
+	s.visit()
 	s.asking = false
 	s.serving++
-	if s.hasSeats() {
-		w.seat = s.seats.take()
-	}
-	for keep := true; keep && s.awaitItem(slot); {
-		if s.canLease() {
-			s.runLease(&w, slot)
+	for keep := true; keep && s.hasWork(slot); {
+		if s.sprint != nil {
+			s.runSprint(&w, slot)
 		} else {
 			s.start(&w)
 			// Whoever unlock wakes is put behind this goroutine, where an idle core is slow to find it.
@@ -44,7 +40,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 			s.run(&w, slot)
 		}
 		keep = slot.Undisturbed()
-		s.lock()
+		s.visit()
 		s.finish(&w)
 		if s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
 			s.reader.wait.Offer() // a task goes on before the next item starts, and may need this slot
@@ -53,10 +49,10 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 		if !keep {
 			s.unlock()
 			keep = slot.Keep()
-			s.lock()
+			s.visit()
 		}
 	}
-	s.leave(&w)
+	s.leave()
 }
 
 func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
@@ -64,14 +60,14 @@ func (s *stage[T, R]) panicSettler(w worker[T, R]) func(error) {
 		w.result = result[R]{err: p, state: panicked}
 		s.lock()
 		s.finish(&w)
-		s.leave(&w)
+		s.leave()
 	}
 }
 
-// awaitItem reports whether there is an item to start. It may release the lock meanwhile.
-func (s *stage[T, R]) awaitItem(slot *slots.Slot) bool {
-	if s.startable() == 0 && s.serving == 1 && s.mayLinger() && slot.IsSpare() && !s.linger(slot) {
-		return false
+// hasWork reports whether there is an item to start on this slot, or a sprint to join.
+func (s *stage[T, R]) hasWork(slot *slots.Slot) bool {
+	if t := s.sprint; t != nil {
+		return t.members < t.crew && slot.MayIdle() && !s.job.Doomed()
 	}
 	return s.startable() > 0 && !s.job.Doomed()
 }
@@ -85,7 +81,7 @@ func (s *stage[T, R]) start(w *worker[T, R]) {
 	}
 	if s.Fallible != nil {
 		w.result.ctx = s.contexts.New(s.scope)
-		s.show(w.seat, w.item.index, w.result.ctx)
+		w.seat = s.show(w.item.index, w.result.ctx)
 	}
 }
 
@@ -122,12 +118,15 @@ func (s *stage[T, R]) judge(w *worker[T, R]) {
 	}
 }
 
-// finish stores the result of w's task, and empties w. For successes under a lease, revoke does that.
+// finish stores the result of w's task, and empties w. In a sprint, collect does that for successes.
 func (s *stage[T, R]) finish(w *worker[T, R]) {
-	if w.leased {
-		s.endLease(w)
-	}
 	it, r := &w.item, &w.result
+	if r.err != nil || r.state > ready {
+		s.endSprint()
+	}
+	if w.track != nil && !s.leaveTrack(w) {
+		return
+	}
 	s.unfinished--
 	if r.err == nil && r.state == ready {
 		s.counts.Succeeded++
@@ -136,7 +135,7 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 	}
 	r.cost, r.charged = it.cost, s.budget != nil
 	if s.hasSeats() {
-		s.seats.all[w.seat].ctx = nil
+		s.seats.give(w.seat)
 	}
 	switch {
 	case r.state == panicked || r.err != nil && !s.policy.GoesOn():
@@ -151,8 +150,12 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 			s.gauges.countStored(1)
 		}
 	}
-	if s.gauges != nil || isSample(it.index) {
-		s.timed(it.index, w.took, 1)
+	took := take(&w.took)
+	if s.gauges != nil {
+		s.gauges.busy += took
+	}
+	if isSample(it.index) {
+		s.sampled(took)
 	}
 	if it.lane != nil {
 		s.releaseKey(it.lane)
@@ -181,10 +184,11 @@ func (s *stage[T, R]) finishEffect(r *result[R]) {
 }
 
 // leave releases the lock.
-func (s *stage[T, R]) leave(w *worker[T, R]) {
+func (s *stage[T, R]) leave() {
 	s.serving--
-	if s.hasSeats() {
-		s.seats.give(w.seat)
+	if t := s.sprint; t != nil && t.members < t.crew {
+		s.pace.crowded = true
+		s.endSprint()
 	}
 	doomed := s.startable() > 0 && s.job.Doomed()
 	s.unlock()
@@ -199,23 +203,22 @@ func (s *stage[T, R]) Parked(change int) {
 	defer s.unlock()
 	s.parked += int64(change)
 	s.serving -= change
-	if change > 0 {
-		s.distrustCredit()
-	}
 }
 
 // show puts the context of a task that starts where a cut will find it.
-func (s *stage[T, R]) show(seat int, index int64, ctx *taskctx.Context) {
-	if s.Form == Ordered {
-		s.results.At(int(index - s.firstResult)).ctx = ctx
-	} else {
-		s.seats.all[seat].ctx = ctx
+func (s *stage[T, R]) show(index int64, ctx *taskctx.Context) (seat int) {
+	if s.hasSeats() {
+		return s.seats.take(ctx)
 	}
+	if s.Form == Ordered {
+		s.placeFor(index).ctx = ctx
+	}
+	return 0
 }
 
 func (s *stage[T, R]) hasSeats() bool { return s.Fallible != nil && s.Form != Ordered }
 
-// seats hold the contexts of the running tasks, unless the stage is ordered. Each worker has one.
+// seats hold the contexts of the running tasks, unless the stage is ordered.
 type seats struct {
 	all      []seat
 	nextFree int // len(all) if none is
@@ -226,13 +229,13 @@ type seat struct {
 	nextFree int
 }
 
-func (s *seats) take() int {
+func (s *seats) take(ctx *taskctx.Context) int {
 	i := s.nextFree
 	if i == len(s.all) {
 		s.all = append(s.all, seat{nextFree: i + 1})
 	}
-	s.nextFree = s.all[i].nextFree
+	s.all[i].ctx, s.nextFree = ctx, s.all[i].nextFree
 	return i
 }
 
-func (s *seats) give(i int) { s.all[i].nextFree, s.nextFree = s.nextFree, i }
+func (s *seats) give(i int) { s.all[i], s.nextFree = seat{nextFree: s.nextFree}, i }

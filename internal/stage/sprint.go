@@ -1,0 +1,211 @@
+package stage
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/claypoole/claypoole/internal/jitter"
+)
+
+// In a sprint, short tasks go by a track (track.go) and not through the lock, and the workers
+// keep their slots while they wait for the driver. A track knows only successes.
+//
+// The method lock ends a sprint, and leaves each item where it would be had there been none. So
+// only the steps of a steady flow know of sprints. They call visit instead, which books what has
+// been pulled and what has finished, and lets the sprint go on.
+//
+// Invariants, during a sprint:
+//   - There is no cutoff and no fence, and no item is parked or waits outside the track.
+//   - The pace's timer runs. So however long a task or a pull takes, results are booked and slots
+//     given up within a tick or two.
+//   - With keys there is one worker and no other task, so the track needs no lanes.
+//   - The reader is not a sleeping task, which would need the slot of the task that wakes it.
+//   - Whoever leaves the reader or the driver asleep sets watched, and then books. A worker marks a
+//     task as done, and looks at watched before it sleeps. So one of them sees the other.
+
+// A started item is one whose task is running.
+type started[T any] struct {
+	item item[T]
+	seat int
+}
+
+// wantsSprint reports whether one should begin once no item is waiting.
+func (s *stage[T, R]) wantsSprint() bool {
+	p := &s.pace
+	return p.crew > 0 && !p.crowded && s.priority == nil && s.parked == 0 && len(s.fences.queue) == 0 &&
+		(p.crew == 1 || s.gate == nil && s.gauges == nil) && !s.isAwaitedByTask()
+}
+
+func (s *stage[T, R]) isAwaitedByTask() bool {
+	return s.awaitsResults() && s.reader.wait.Lends()
+}
+
+func (s *stage[T, R]) awaitsResults() bool { return s.awaits == aResult && s.Form != Effects }
+
+// beginSprint is called by the driver, with an item in hand. It reports whether a sprint has begun.
+func (s *stage[T, R]) beginSprint() bool {
+	if !s.wantsSprint() || s.startable() > 0 || s.gate != nil && s.unfinished > 0 {
+		return false
+	}
+	if s.track == nil {
+		s.track = newTrack[T, R]()
+	}
+	t := s.track
+	if t.members > 0 { // of the sprint before
+		return false
+	}
+	t.crew, t.low = s.pace.crew, int64(s.pace.lowWater(min(s.buffer, trackPlaces)))
+	t.booked, t.counted = s.pulled, s.pulled
+	t.open(s.pulled)
+	s.sprint = t
+	return true
+}
+
+// extendSprint tells the driver, which may pull, how far it may go without another visit.
+func (s *stage[T, R]) extendSprint() {
+	t := s.sprint
+	room, places := s.roomByReader(), int64(trackPlaces)
+	if !s.lazy { // tasks from before the sprint may still have some
+		places = min(places, s.buffer-s.unfinished+s.unfinishedOnTrack())
+	}
+	if s.gauges != nil { // the driver must sleep where the meter hears of it
+		room, places = min(room, places-s.unfinishedOnTrack()), math.MaxInt64
+	}
+	t.limit = min(s.pulled+max(1, room), t.booked+trackSize)
+	t.places.Store(places)
+	t.until = t.next
+}
+
+// leaveTrack follows a member's return to the lock. It reports whether w has a result.
+func (s *stage[T, R]) leaveTrack(w *worker[T, R]) bool {
+	t := take(&w.track)
+	t.members--
+	if s.gauges != nil {
+		s.gauges.busy += take(&w.took)
+	}
+	if w.result.state == pending {
+		return false
+	}
+	i := slices.IndexFunc(t.running, func(r started[T]) bool { return r.item.index == w.item.index })
+	w.started = t.running[i]
+	t.running = slices.Delete(t.running, i, i+1)
+	t.at(w.item.index).ctx = nil
+	return true
+}
+
+// book brings the stage up to date with its sprint.
+func (s *stage[T, R]) book() {
+	t := s.sprint
+	finished := t.finished.Load()
+	jitter.Step()
+	s.count(t.tail.Load() - s.pulled)
+	s.countFinished(finished)
+	end := t.booked
+	for end < s.pulled && t.at(end).mark.Load() == done(end) {
+		end++
+	}
+	s.collect(t.booked, end)
+	t.booked = end
+	if t.sample.Load() != 0 {
+		s.sampled(time.Duration(t.sample.Swap(0)))
+	}
+}
+
+func (s *stage[T, R]) countFinished(finished int64) {
+	n := finished - s.sprint.counted
+	s.sprint.counted = finished
+	s.unfinished -= n
+	s.counts.Succeeded += uint64(n)
+}
+
+// collect takes the results of some items off the track.
+func (s *stage[T, R]) collect(from, end int64) {
+	t, n, first := s.sprint, int(end-from), int(from-s.firstResult)
+	if s.Form == Unordered {
+		first = s.results.Len()
+		s.results.Grow(n)
+	}
+	for i := range n {
+		c := t.at(from + int64(i))
+		if s.Form == Effects {
+			s.budget.release(c.cost)
+		} else {
+			r := s.results.At(first + i)
+			r.value, r.ctx, r.cost, r.charged, r.state = take(&c.output), c.ctx, c.cost, s.budget != nil, ready
+		}
+		c.ctx = nil
+	}
+	if s.Form != Effects {
+		s.gauges.countStored(n)
+	}
+	if s.gate != nil {
+		s.gate.keys.drop(from, end)
+	}
+	s.pileUp()
+}
+
+// endSprint ends the sprint, if there is one.
+func (s *stage[T, R]) endSprint() {
+	t := s.sprint
+	if t == nil {
+		return
+	}
+	head, tail := t.close()
+	s.count(tail - s.pulled)
+	for i := t.booked; i < tail; i++ {
+		c := t.at(i)
+		jitter.Step()
+		if i < head && c.mark.Swap(overtaken(i)) == done(i) {
+			s.collect(i, i+1)
+			continue
+		}
+		it := item[T]{index: i, cost: c.cost}
+		if i >= head {
+			it.value, c.ctx = take(&c.input), nil
+		}
+		switch passes := s.gate == nil || s.takeKey(&it, place(i)); {
+		case i < head:
+			t.running = append(t.running, started[T]{it, s.show(i, c.ctx)})
+		case passes:
+			s.waiting.Push(it)
+		}
+	}
+	s.countFinished(head - int64(len(t.running)))
+	s.sprint = nil
+	t.watched.Store(false)
+}
+
+// reviewSprint precedes the decision whom to wake.
+func (s *stage[T, R]) reviewSprint() {
+	t := s.sprint
+	if s.isWatching() && !t.watched.Load() {
+		t.watched.Store(true)
+		jitter.Step()
+		s.book()
+	}
+	if t.crew != s.pace.crew || s.isAwaitedByTask() {
+		s.endSprint()
+	}
+}
+
+func (s *stage[T, R]) isWatching() bool { return s.awaitsResults() || s.driver == asleep }
+
+// lowerWatch follows that decision.
+func (s *stage[T, R]) lowerWatch() {
+	if t := s.sprint; !s.isWatching() && t.watched.Load() {
+		t.watched.Store(false)
+	}
+}
+
+// isWaitingOnTrack reports whether a sprint has items that need only a worker.
+func (s *stage[T, R]) isWaitingOnTrack() bool {
+	return s.sprint != nil && s.sprint.head.Load() < s.pulled
+}
+
+func (s *stage[T, R]) unfinishedOnTrack() int64 {
+	if s.sprint == nil {
+		return 0
+	}
+	return s.pulled - s.sprint.counted
+}
