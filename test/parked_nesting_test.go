@@ -43,7 +43,7 @@ func TestWaitersForSleepingTasksAreBounded(t *testing.T) {
 			defer begun.leave()
 			return submitAndWait(ctx, p, sleepingJob(time.Second))
 		}))
-		assert.Less(t, begun.peak(), 300, "256 parked, and those that start before the loop has heard of the last")
+		assert.LessOrEqual(t, begun.peak(), 256+2)
 	})
 }
 

@@ -51,8 +51,8 @@ type Job struct {
 	isOpen   bool
 
 	granted  int32
-	active   int32 // tasks that have taken a slot, and not ended
-	parked   int32 // of those, the ones that have given it up
+	active   int32        // tasks that have taken a slot, and not ended
+	parked   atomic.Int32 // of those, the ones that have given it up
 	entry    entry
 	requests fifo.Long[request]
 	grants   list.List[Slot]

@@ -64,7 +64,7 @@ func (l *lender) claim(j *Job) {
 	if j.wantsSlot() {
 		c.appeal()
 	}
-	if j.parked > 0 {
+	if j.parked.Load() > 0 {
 		l.heldUp++
 		l.notify()
 	}
@@ -74,7 +74,7 @@ func (l *lender) claim(j *Job) {
 func (c *claim) drop() {
 	c.job.claims.Remove(&c.jobLink)
 	c.lender.claims.Remove(&c.lenderLink)
-	if c.job.parked > 0 {
+	if c.job.parked.Load() > 0 {
 		c.lender.heldUp--
 	}
 	if c.stalledOn != nil {

@@ -38,8 +38,7 @@ func (l *lender) park() {
 }
 
 func (j *Job) countParked(change int32) {
-	was := j.parked > 0
-	if j.parked += change; was == (j.parked > 0) {
+	if now := j.parked.Add(change); (now > 0) == (now-change > 0) {
 		return
 	}
 	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {

@@ -110,6 +110,10 @@ func (j *Stream) Ask() {
 	}
 }
 
+// Parked returns how many tasks have given their slot up. It counts each before that slot goes to
+// another, and so before the owner hears of it.
+func (j *Stream) Parked() int64 { return int64(j.parked.Load()) }
+
 // Room returns how many more tasks of the stream could start now.
 func (j *Stream) Room() int64 {
 	j.pool.mu.Lock()

@@ -55,9 +55,9 @@ type loop struct {
 	inHand   int64
 	counts   slots.Counts // without the successes
 	asking   bool
-	parked   int64
 	made     int64           // tasks that have parked beyond the buffer
 	memory   *headroom.Gauge // made for the first of those
+	fit      int64           // how many of them the memory allows
 	cause    error
 	failure  error // the cause, if that is a task's error
 	halted   error // the first cause from outside
@@ -120,7 +120,7 @@ func (l *loop) anyLeft() bool {
 // unlock restores the invariants, and releases the lock.
 func (l *loop) unlock() {
 	anyLeft := l.anyLeft()
-	ask := anyLeft && !l.asking && !l.held.Load()
+	ask := anyLeft && !l.asking && !l.isHeld()
 	l.asking = l.asking || ask
 	over := !anyLeft && l.inHand == 0
 	counts := l.counts
@@ -153,16 +153,20 @@ func (*loop) Resized() {}
 func (l *loop) Parked(change int) {
 	l.mu.Lock()
 	defer l.unlock()
-	l.parked += int64(change)
-	buffer := headroom.Buffer(l.Pool.Size(), 2)
-	held := l.parked >= headroom.Most(buffer)
-	if change > 0 && !held && l.parked >= buffer {
+	if parked := l.job.Parked(); change > 0 && parked >= l.buffer() {
 		if l.made++; l.made == 1 {
 			l.memory = new(headroom.Gauge)
 		}
-		held = l.parked >= headroom.Fit(l.memory.Size(l.made, l.parked))
+		l.fit = headroom.Fit(l.memory.Size(l.made, parked))
 	}
-	l.held.Store(held || l.cause != nil)
+	l.held.Store(l.isHeld())
+}
+
+func (l *loop) buffer() int64 { return headroom.Buffer(l.Pool.Size(), 2) }
+
+func (l *loop) isHeld() bool {
+	parked, buffer := l.job.Parked(), l.buffer()
+	return l.cause != nil || parked >= headroom.Most(buffer) || l.made > 0 && parked >= max(buffer, l.fit)
 }
 
 // Abort implements slots.Work.

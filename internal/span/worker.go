@@ -99,7 +99,7 @@ func (w *worker) runFallible(i int64) error {
 // or of the half that it takes from another.
 func (w *worker) take() (i int64, ok bool) {
 	l := w.loop
-	if l.held.Load() || l.job.Doomed() {
+	if l.isHeld() || l.job.Doomed() {
 		return 0, false
 	}
 	for w.span == nil || w.span.left() == 0 {
