@@ -135,11 +135,18 @@ func Use[T any](c Cursor[T], f func()) {
 	unwinding = false
 }
 
+// A Batcher is a Cursor that may have items in hand after Next.
+type Batcher[T any] interface {
+	// YieldBatch yields some of those, for less than Next would cost. It reports false if yield has.
+	YieldBatch(yield func(T, error) bool) bool
+}
+
 // Drain yields the items of c, and closes it.
 func Drain[T any](c Cursor[T], yield func(T, error) bool) {
+	batcher, _ := c.(Batcher[T])
 	Use(c, func() {
 		for {
-			if v, status, err := c.Next(nil); status == End || !yield(v, err) {
+			if v, status, err := c.Next(nil); status == End || !yield(v, err) || batcher != nil && !batcher.YieldBatch(yield) {
 				return
 			}
 		}

@@ -91,7 +91,7 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 			r.report()
 		}
 		switch {
-		case s.halted.Load() || r.mortal && r.isDoomed():
+		case r.isCancelled():
 			status, err := r.cancelled()
 			return v, status, err
 		case r.next < len(r.batch):
@@ -117,22 +117,17 @@ func (r *reader[T, R]) Next(interrupt <-chan struct{}) (v R, _ chain.Status, _ e
 	return v, chain.End, nil
 }
 
-// drain is chain.Drain. It spares the results of a simple batch the steps of Next.
-func (r *reader[T, R]) drain(yield func(R, error) bool) {
-	s := r.stage
-	chain.Use(r, func() {
-		for {
-			if v, status, err := r.Next(nil); status == chain.End || !yield(v, err) {
-				return
-			}
-			for r.simple && r.next < len(r.batch) && !s.halted.Load() && (!r.mortal || !r.isDoomed()) {
-				if !yield(r.pop()) {
-					return
-				}
-			}
+// YieldBatch implements chain.Batcher.
+func (r *reader[T, R]) YieldBatch(yield func(R, error) bool) bool {
+	for r.simple && r.next < len(r.batch) && !r.isCancelled() {
+		if !yield(r.pop()) {
+			return false
 		}
-	})
+	}
+	return true
 }
+
+func (r *reader[T, R]) isCancelled() bool { return r.stage.halted.Load() || r.mortal && r.isDoomed() }
 
 func (r *reader[T, R]) isDoomed() bool { return r.stage.scope.Ended() || r.stop.Fired() }
 

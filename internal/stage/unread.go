@@ -49,11 +49,6 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 			defer runtime.KeepAlive(t)
 			return s.read(chain.Here(), stop)
 		},
-		Loop: func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
-			r := s.read(chain.Here(), stop)
-			runtime.KeepAlive(t)
-			r.drain(yield)
-		},
 	}
 }
 
