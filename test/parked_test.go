@@ -125,6 +125,22 @@ func TestParkedItemsOfASliceFormAreBounded(t *testing.T) {
 	})
 }
 
+func TestParkedItemsOfASliceFormFollowAResize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, gate := cp.NewPool(1), newGate(t)
+		call := startCall(func() error {
+			return cp.PRangeErr(t.Context(), p, 1000, func(ctx context.Context, i int) error {
+				return cp.Blocking(ctx, func() error { gate.hold(i); return nil })
+			})
+		})
+		assert.Len(t, gate.started.atRest(), 256)
+		p.Resize(100)
+		assert.Len(t, gate.started.atRest(), 1000)
+		gate.open()
+		assert.NoError(t, call.wait())
+	})
+}
+
 func TestParkedItemStopsThePullsOfALongStream(t *testing.T) {
 	runInBubble(t, "Blocking", func(t *testing.T) {
 		const parks = 200

@@ -27,6 +27,8 @@ type Slot struct {
 	debt    *debt           // that its end pays
 	link    list.Link[Slot] // among the tree's granted or spare slots
 	jobLink list.Link[Slot] // among the job's grants or resumers
+
+	idling
 }
 
 // grant gives a slot to the first of the job's tasks. It is charged to each pool for which
@@ -165,8 +167,15 @@ func (s *Slot) takeNext() bool {
 
 // finish gives back a slot that has been served.
 func (s *Slot) finish() {
+	if s.endTask(); !s.reclaimed {
+		s.release()
+	}
+	s.job.pool.recycle(s)
+}
+
+func (s *Slot) release() {
 	j := s.job
-	s.endTask()
+	j.pool.idlers.Remove(&s.idlerLink)
 	j.active--
 	if j.kind != stream {
 		j.pool.count(s.outcome, 1)
@@ -178,7 +187,6 @@ func (s *Slot) finish() {
 	}
 	j.closeIfIdle() // first, so that a task that waits for the job has the slot
 	s.vacate()
-	j.pool.recycle(s)
 }
 
 func (s *Slot) endTask() {
@@ -193,10 +201,6 @@ func (s *Slot) Undisturbed() bool {
 	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
-// MayIdle reports whether a stream may leave the slot unused for a moment: it is not borrowed,
-// and no other work has asked for it.
-func (s *Slot) MayIdle() bool { return s.charged && s.Undisturbed() }
-
 // Keep is called by a stream between two tasks. It reports false if the stream must give
 // the slot up: other work waits for one, or a pool is paused or over its size.
 func (s *Slot) Keep() bool {
@@ -207,7 +211,7 @@ func (s *Slot) Keep() bool {
 	t.mu.Lock()
 	defer t.unlock()
 	s.endTask()
-	if !s.review() {
+	if s.reclaimed || !s.review() {
 		return false
 	}
 	s.debt.clear()

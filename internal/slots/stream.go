@@ -87,17 +87,18 @@ func (j *Stream) Run(hasTasks bool) error {
 	return nil
 }
 
-// Relabel gives a worker's goroutine the profile labels of the stream.
+// Relabel gives the goroutine the profile labels of the stream. It must be a worker's, and not a caller's.
 func (j *Stream) Relabel() { pprof.SetGoroutineLabels(j.labels) }
 
 // SetPriority sets the priority with which the next Ask ranks the job.
 func (j *Stream) SetPriority(priority int) { j.priority.Store(int64(priority)) }
 
-// Ask asks for one more slot, unless an earlier request has not been served yet.
-func (j *Stream) Ask() {
+// Ask asks for one more slot, unless an earlier request has not been served yet. It reports whether
+// the request has to wait.
+func (j *Stream) Ask() (waits bool) {
 	t := j.pool.tree
 	if t.serial {
-		return
+		return false
 	}
 	t.mu.Lock()
 	defer t.unlock()
@@ -108,11 +109,13 @@ func (j *Stream) Ask() {
 	default:
 		j.relist()
 	}
+	t.dispatch()
+	return j.requests.Len() > int(j.granted)
 }
 
-// Parked returns how many tasks have given their slot up. It counts each before that slot goes to
+// ParkedTasks returns how many tasks have given their slot up. It counts each before that slot goes to
 // another, and so before the owner hears of it.
-func (j *Stream) Parked() int64 { return int64(j.parked.Load()) }
+func (j *Stream) ParkedTasks() int64 { return int64(j.parked.Load()) }
 
 // Room returns how many more tasks of the stream could start now.
 func (j *Stream) Room() int64 {

@@ -31,6 +31,10 @@ func (j *Job) Submit(task Task, wait bool) error {
 		blocked *submitter
 	)
 	p.mu.Lock()
+	if !p.idlers.Empty() && p.queueFull() {
+		p.reclaimIdle()
+		p.dispatch()
+	}
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.
 	if p.stopped() || (j.kind == Future || wait && p.queueFull()) && p.room() == 0 {
 		p.mu.Unlock()

@@ -28,12 +28,14 @@ type tree struct {
 	spareCond   *sync.Cond
 	crew
 
-	lenders   list.List[lender] // may have something to lend
-	roomier   list.List[Pool]   // may have room for stalled claims
-	admitting list.List[Pool]   // may take guests that they have refused
-	stalls    int
-	pins      int    // lenders that never park
-	searches  uint64 // stamps the lenders that a search has seen
+	lenders    list.List[lender] // may have something to lend
+	roomier    list.List[Pool]   // may have room for stalled claims
+	admitting  list.List[Pool]   // may take guests that they have refused
+	idlers     list.List[Slot]   // have been idle, and may be again
+	reclaimDue bool
+	stalls     int
+	pins       int    // lenders that never park
+	searches   uint64 // stamps the lenders that a search has seen
 }
 
 func (t *tree) nextTicket() uint64 {
@@ -71,6 +73,7 @@ func (t *treeLock) Unlock() { (*tree)(t).unlock() }
 func (t *tree) disturb() {
 	if t.openStreams > 0 {
 		t.disturbances.Add(1)
+		t.reclaimDue = !t.idlers.Empty()
 	}
 }
 
@@ -81,6 +84,8 @@ func (t *tree) dispatch() {
 		switch {
 		case t.root.canStart():
 			t.root.startFirst()
+		case t.reclaimDue:
+			t.reclaimIdle()
 		case !t.roomier.Empty():
 			t.roomier.Front().unstallOne()
 		case !t.lenders.Empty():

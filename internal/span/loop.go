@@ -41,7 +41,7 @@ type Call struct {
 //
 // Invariants, whenever the lock is free:
 //   - Each index is unclaimed in a listed span, in the hand of a worker, or settled.
-//   - While one is unclaimed, a worker is in Serve or the loop is asking for a slot.
+//   - While one is unclaimed, a worker is in Serve, or the loop is asking for a slot or is held.
 //   - Once cause is set, none is unclaimed.
 type loop struct {
 	Call
@@ -55,9 +55,9 @@ type loop struct {
 	inHand   int64
 	counts   slots.Counts // without the successes
 	asking   bool
-	made     int64           // tasks that have parked beyond the buffer
+	made     int64           // parkings beyond the buffer
 	memory   *headroom.Gauge // made for the first of those
-	fit      int64           // how many of them the memory allows
+	fit      int64           // how many parked tasks the memory allows
 	cause    error
 	failure  error // the cause, if that is a task's error
 	halted   error // the first cause from outside
@@ -147,13 +147,13 @@ func (l *loop) Counts() slots.Counts {
 }
 
 // Resized implements slots.StreamWork.
-func (*loop) Resized() {}
+func (l *loop) Resized() { l.Parked(0) }
 
 // Parked implements slots.StreamWork. No index is taken while too many tasks are in Blocking.
 func (l *loop) Parked(change int) {
 	l.mu.Lock()
 	defer l.unlock()
-	if parked := l.job.Parked(); change > 0 && parked >= l.buffer() {
+	if parked := l.job.ParkedTasks(); change > 0 && parked >= l.buffer() {
 		if l.made++; l.made == 1 {
 			l.memory = new(headroom.Gauge)
 		}
@@ -165,7 +165,7 @@ func (l *loop) Parked(change int) {
 func (l *loop) buffer() int64 { return headroom.Buffer(l.Pool.Size(), 2) }
 
 func (l *loop) isHeld() bool {
-	parked, buffer := l.job.Parked(), l.buffer()
+	parked, buffer := l.job.ParkedTasks(), l.buffer()
 	return l.cause != nil || parked >= headroom.Most(buffer) || l.made > 0 && parked >= max(buffer, l.fit)
 }
 

@@ -16,10 +16,9 @@
 // (stage.go), which looks at the state and wakes whoever can now go on. Methods are called
 // under that lock unless they say otherwise.
 //
-// Three shortcuts spare short tasks the lock, and can be skipped at a first reading. The driver
-// publishes items on credit (intake.go). While tasks are tiny (pace.go), one worker runs a row
-// of them (lease.go), and then waits in its slot for the driver (linger.go). The method lock
-// books what they have done, so it can change the state too.
+// One shortcut spares short tasks (pace.go) the lock, and can be skipped at a first reading. In a
+// sprint (sprint.go), the driver and the workers pass items over a ring (track.go, lap.go). The
+// methods lock and visit book what they have done, and so can change the state too.
 //
 // Each option that shapes a stage has a file of its own, and costs a plain stage one test.
 package stage

@@ -52,7 +52,7 @@ func (s *stage[T, R]) yield(v T, err error) bool {
 		s.stop.Leave()
 	}
 	wanted := true
-	if !published && !s.admit(v, err) {
+	if !published && s.admit(v, err) {
 		wanted = s.awaitRoom()
 	} else if !t.awaitPlace() {
 		s.visit()
@@ -77,12 +77,12 @@ func (s *stage[T, R]) sourceEnded(p error) {
 	}
 }
 
-// admit takes what the source gave. Unless it reports that a sprint has taken that, it takes the
-// lock, and returns with it held.
-func (s *stage[T, R]) admit(v T, err error) (published bool) {
+// admit takes what the source gave. It reports whether it holds the lock, which it does unless a
+// sprint has spared it that.
+func (s *stage[T, R]) admit(v T, err error) (locked bool) {
 	if err != nil {
 		s.admitError(err)
-		return false
+		return true
 	}
 	it, contends := item[T]{value: v}, false
 	if s.isShaped() {
@@ -90,7 +90,7 @@ func (s *stage[T, R]) admit(v T, err error) (published bool) {
 		contends, ok = s.appraise(&it)
 		if ok && s.budget.fits(it.cost) && s.publish(v, it.cost) {
 			s.budget.add(it.cost)
-			return true
+			return false
 		}
 	}
 	s.visit()
@@ -99,13 +99,13 @@ func (s *stage[T, R]) admit(v T, err error) (published bool) {
 	}
 	if s.cutoff != noCutoff {
 		s.skip(v)
-		return false
+		return true
 	}
 	if (s.sprint != nil || s.beginSprint()) && s.publish(v, it.cost) {
 		s.book()
-		return false
+		return true
 	}
-	s.endSprint() // a slow task has let the track fill up
+	s.endSprint() // if one is on, a slow task has let its track fill up
 	it.index = s.pulled
 	s.count(1)
 	switch {
@@ -116,7 +116,7 @@ func (s *stage[T, R]) admit(v T, err error) (published bool) {
 		last := s.waiting.Extend() // a copy of the whole would wait for the stores to its fields
 		last.value, last.index, last.cost, last.priority, last.lane = v, it.index, it.cost, it.priority, it.lane
 	}
-	return false
+	return true
 }
 
 // count books n items as pulled.

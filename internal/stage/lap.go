@@ -60,7 +60,8 @@ func (s *stage[T, R]) runSprint(w *worker[T, R], slot *slots.Slot) {
 		if !more || ran && t.watched.Load() && t.isDrained() {
 			break
 		}
-		t.idle()
+		t.forDriver.Ring()
+		slot.Idle(&t.forWorker)
 	}
 	if t.crew > 1 { // another may have to hear of the closing, or of items that this one leaves
 		t.forWorker.Ring()

@@ -12,6 +12,7 @@ type gauges struct {
 	watch     meter.Watch
 	busy      time.Duration
 	loopEnded bool
+	queued    bool   // the request for a slot has had to wait, and no worker has come since
 	selfFed   bool   // a walk is past its seeds, so its driver can wait only for its tasks
 	stored    uint64 // results for the loop, less those that were discarded
 	delivered atomic.Uint64
@@ -47,6 +48,13 @@ func (g *gauges) countDelivery() {
 	}
 }
 
+// noteQueued follows a request that has found no slot free. It is called without the lock.
+func (s *stage[T, R]) noteQueued() {
+	s.visit()
+	defer s.unlock()
+	s.gauges.queued = s.asking
+}
+
 func (s *stage[T, R]) endMeter() {
 	if s.gauges != nil {
 		s.gauges.loopEnded = true
@@ -71,7 +79,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 
 // limit returns what holds the stage back now.
 func (s *stage[T, R]) limit() meter.Limit {
-	slotsFull := s.startable() > 0 || s.isWaitingOnTrack() || s.serving >= s.Pool.Size()
+	slotsFull := s.gauges.queued || s.sprint == nil && s.serving >= s.Pool.Size()
 	switch {
 	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && s.reader == nil:
 		return meter.Over
@@ -86,7 +94,7 @@ func (s *stage[T, R]) limit() meter.Limit {
 	readerBehind := s.Form != Effects && s.awaits != aResult
 	heldInOrder := s.gate.parkedItems() > 0 || s.Form == Ordered && int64(s.results.Len()) > s.unfinished
 	switch {
-	case slotsFull:
+	case slotsFull || s.startable() > 0 || s.isWaitingOnTrack():
 		return meter.Tasks
 	case readerBehind && (s.hasResult() || s.unfinished == 0 || s.firstResult > s.progress.Load()):
 		return meter.Reader

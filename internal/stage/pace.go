@@ -24,13 +24,12 @@ const (
 // things happen and how far the driver reads ahead, and never a result.
 //
 // While tasks are tiny, one worker and the driver take turns. While they are small, there is a
-// worker for each core, and one that keeps a core busy when another has met the lock. No more
-// are asked for, so a timer looks at the flow once a tick, and ends that if a task has turned
-// out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only
-// while items flow fast, and never on a fake clock.
+// worker for each core. No more are asked for, so a timer looks at the flow once a tick, and ends
+// that if a task has turned out to be slow. The same timer widens the backlog of a reader that
+// keeps up. It runs only while items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
-	crowded     bool  // a worker has left a sprint since the last tick, so other work wants the slots
+	crowded     bool  // since the last tick, a sprint has ended because a worker could not stay
 	crew        int   // if above 0, this many workers are enough
 	earned      int64 // backlog beyond the buffer's size
 

@@ -17,12 +17,11 @@ import (
 //
 // Invariants, during a sprint:
 //   - There is no cutoff and no fence, and no item is parked or waits outside the track.
-//   - The pace's timer runs. So however long a task or a pull takes, results are booked and slots
-//     given up within a tick or two.
+//   - The pace's timer runs, and books the results however long the next task or pull takes.
 //   - With keys there is one worker and no other task, so the track needs no lanes.
 //   - The reader is not a sleeping task, which would need the slot of the task that wakes it.
 //   - Whoever leaves the reader or the driver asleep sets watched, and then books. A worker marks a
-//     task as done, and looks at watched before it sleeps. So one of them sees the other.
+//     task as done, and the last to do so looks at watched before it idles. So one of them sees the other.
 
 // A started item is one whose task is running.
 type started[T any] struct {
@@ -32,9 +31,14 @@ type started[T any] struct {
 
 // wantsSprint reports whether one should begin once no item is waiting.
 func (s *stage[T, R]) wantsSprint() bool {
-	p := &s.pace
-	return p.crew > 0 && !p.crowded && s.priority == nil && s.parked == 0 && len(s.fences.queue) == 0 &&
-		(p.crew == 1 || s.gate == nil && s.gauges == nil) && !s.isAwaitedByTask()
+	switch p := &s.pace; {
+	case p.crew == 0 || p.crowded || s.priority != nil || s.parked > 0 || len(s.fences.queue) > 0 || s.isAwaitedByTask():
+		return false
+	case s.gate != nil: // all that is on the track may have to park
+		return p.crew == 1 && (s.givenBacklog == byDefault || s.givenBacklog >= s.buffer)
+	default: // a track does not know in which order several workers finish, or how long they take
+		return p.crew == 1 || s.Form != Unordered && s.gauges == nil
+	}
 }
 
 func (s *stage[T, R]) isAwaitedByTask() bool {

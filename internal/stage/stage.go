@@ -16,7 +16,7 @@ import (
 
 // A stage is one run of a plan.
 //
-// Invariants, whenever the lock is free:
+// Invariants, whenever the lock is free and no sprint (sprint.go) is on:
 //   - Each pulled item is waiting, in the gate, running or finished. unfinished counts the
 //     first three.
 //   - In an ordered stage, results has a place for each item from firstResult up to pulled
@@ -217,8 +217,8 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		wakeReader.wake()
 	}
 	jitter.Step()
-	if ask {
-		s.job.Ask()
+	if ask && s.job.Ask() && s.gauges != nil {
+		s.noteQueued()
 	}
 	if wokeDriver {
 		s.bell.Ring()

@@ -55,8 +55,8 @@ func (t *track[T, R]) at(index int64) *cell[T, R] { return &t.cells[place(index)
 //
 // Invariants, while the track is open:
 //   - booked <= head <= tail <= limit <= booked + trackSize.
-//   - The driver sleeps only while it has no place, and a worker rings for it before it sleeps.
-//   - A worker sleeps only while all items are claimed, and the driver rings after each new one.
+//   - The driver awaits its chime only while it has no place, and a worker rings that before it idles.
+//   - A worker idles only while all items are claimed, and the driver rings after each new one.
 type cursors struct {
 	crew int   // the workers that the track takes
 	low  int64 // with no more items waiting than this, a crew of several wakes the driver
@@ -167,13 +167,6 @@ func (c *cursors) finish(m *mark, index int64) bool {
 	jitter.Step()
 	c.finished.Add(1)
 	return true
-}
-
-// idle returns when there may be an item, or the track may be closed.
-func (c *cursors) idle() {
-	c.forDriver.Ring()
-	jitter.Step()
-	c.forWorker.Await()
 }
 
 // A mark is done or overtaken, for the item of its cell or for an earlier one.

@@ -26,7 +26,9 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 		}
 	}()
 	s.visit()
-	s.asking = false
+	if s.asking = false; s.gauges != nil {
+		s.gauges.queued = false
+	}
 	s.serving++
 	for keep := true; keep && s.hasWork(slot); {
 		if s.sprint != nil {
