@@ -18,7 +18,7 @@
 //
 // One shortcut spares short tasks (pace.go) the lock, and can be skipped at a first reading. In a
 // sprint (sprint.go), the driver and the workers pass items over a ring (track.go, lap.go). The
-// methods lock and visit book what they have done, and so can change the state too.
+// methods lock and visit book what they have done (collect.go), and so can change the state too.
 //
 // Each option that shapes a stage has a file of its own, and costs a plain stage one test.
 package stage

@@ -99,7 +99,7 @@ func (s *stage[T, R]) runRow(w *worker[T, R], slot *slots.Slot) (ran, more bool)
 		if timed {
 			t.sample.Store(int64(s.now() - began))
 		}
-		if c.output = value; err != nil || !t.finish(&c.mark, i) {
+		if c.output, c.rank = value, t.finished.Load(); err != nil || !t.finish(&c.mark, i) {
 			w.item.value, w.result = input, result[R]{value: take(&c.output), err: err, ctx: c.ctx, state: ready}
 			if err != nil {
 				s.judge(w)

@@ -24,9 +24,10 @@ const (
 // things happen and how far the driver reads ahead, and never a result.
 //
 // While tasks are tiny, one worker and the driver take turns. While they are small, there is a
-// worker for each core. No more are asked for, so a timer looks at the flow once a tick, and ends
-// that if a task has turned out to be slow. The same timer widens the backlog of a reader that
-// keeps up. It runs only while items flow fast, and never on a fake clock.
+// worker for each core, and one that keeps a core busy when another has met the lock. No more
+// are asked for, so a timer looks at the flow once a tick, and ends that if a task has turned
+// out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only
+// while items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
 	crowded     bool  // since the last tick, a sprint has ended because a worker could not stay
@@ -60,6 +61,9 @@ func isSprintSample(index int64) bool { return place(index) == 15 }
 // isStaffed reports whether a new item needs no request for a slot: a worker is on its way, or
 // there are enough.
 func (s *stage[T, R]) isStaffed() bool {
+	if s.sprint != nil {
+		return s.asking || s.serving >= s.sprint.crew
+	}
 	return s.asking || s.pace.crew > 0 && s.serving >= s.pace.crew
 }
 
@@ -88,7 +92,7 @@ func (s *stage[T, R]) sampled(took time.Duration) {
 	case tiny:
 		p.crew = 1
 	default:
-		p.crew = min(p.cores, s.Pool.Size())
+		p.crew = p.cores + 1
 	}
 	p.tiny = p.crew > 0 && tiny
 	p.brief = !p.tiny && took < briefTask && !p.stopped

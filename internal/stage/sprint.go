@@ -35,11 +35,13 @@ func (s *stage[T, R]) wantsSprint() bool {
 	case p.crew == 0 || p.crowded || s.priority != nil || s.parked > 0 || len(s.fences.queue) > 0 || s.isAwaitedByTask():
 		return false
 	case s.gate != nil: // all that is on the track may have to park
-		return p.crew == 1 && (s.givenBacklog == byDefault || s.givenBacklog >= s.buffer)
-	default: // a track does not know in which order several workers finish, or how long they take
-		return p.crew == 1 || s.Form != Unordered && s.gauges == nil
+		return s.sprintCrew() == 1 && (s.givenBacklog == byDefault || s.givenBacklog >= s.buffer)
 	}
+	return s.gauges == nil || s.sprintCrew() == 1 // several would count their yields as busy
 }
+
+// sprintCrew returns how many workers a sprint takes. None of them meets a lock, so none need stand by.
+func (s *stage[T, R]) sprintCrew() int { return min(s.pace.crew, s.pace.cores, s.Pool.Size()) }
 
 func (s *stage[T, R]) isAwaitedByTask() bool {
 	return s.awaitsResults() && s.reader.wait.Lends()
@@ -59,7 +61,7 @@ func (s *stage[T, R]) beginSprint() bool {
 	if t.members > 0 { // of the sprint before
 		return false
 	}
-	t.crew, t.low = s.pace.crew, int64(s.pace.lowWater(min(s.buffer, trackPlaces)))
+	t.crew, t.low = s.sprintCrew(), int64(s.pace.lowWater(min(s.buffer, trackPlaces)))
 	t.booked, t.counted = s.pulled, s.pulled
 	t.open(s.pulled)
 	s.sprint = t
@@ -105,12 +107,11 @@ func (s *stage[T, R]) book() {
 	jitter.Step()
 	s.count(t.tail.Load() - s.pulled)
 	s.countFinished(finished)
-	end := t.booked
-	for end < s.pulled && t.at(end).mark.Load() == done(end) {
-		end++
+	if s.Form == Unordered && t.crew > 1 {
+		s.collectAnyDone()
+	} else {
+		s.collectFirstDone()
 	}
-	s.collect(t.booked, end)
-	t.booked = end
 	if t.sample.Load() != 0 {
 		s.sampled(time.Duration(t.sample.Swap(0)))
 	}
@@ -121,32 +122,6 @@ func (s *stage[T, R]) countFinished(finished int64) {
 	s.sprint.counted = finished
 	s.unfinished -= n
 	s.counts.Succeeded += uint64(n)
-}
-
-// collect takes the results of some items off the track.
-func (s *stage[T, R]) collect(from, end int64) {
-	t, n, first := s.sprint, int(end-from), int(from-s.firstResult)
-	if s.Form == Unordered {
-		first = s.results.Len()
-		s.results.Grow(n)
-	}
-	for i := range n {
-		c := t.at(from + int64(i))
-		if s.Form == Effects {
-			s.budget.release(c.cost)
-		} else {
-			r := s.results.At(first + i)
-			r.value, r.ctx, r.cost, r.charged, r.state = take(&c.output), c.ctx, c.cost, s.budget != nil, ready
-		}
-		c.ctx = nil
-	}
-	if s.Form != Effects {
-		s.gauges.countStored(n)
-	}
-	if s.gate != nil {
-		s.gate.keys.drop(from, end)
-	}
-	s.pileUp()
 }
 
 // endSprint ends the sprint, if there is one.
@@ -160,9 +135,13 @@ func (s *stage[T, R]) endSprint() {
 	for i := t.booked; i < tail; i++ {
 		c := t.at(i)
 		jitter.Step()
-		if i < head && c.mark.Swap(overtaken(i)) == done(i) {
-			s.collect(i, i+1)
-			continue
+		if i < head {
+			if was := c.mark.Swap(seized(i)); was == done(i) {
+				t.gathered = append(t.gathered, i)
+				continue
+			} else if was == seized(i) {
+				continue
+			}
 		}
 		it := item[T]{index: i, cost: c.cost}
 		if i >= head {
@@ -175,6 +154,7 @@ func (s *stage[T, R]) endSprint() {
 			s.waiting.Push(it)
 		}
 	}
+	s.collectGathered()
 	s.countFinished(head - int64(len(t.running)))
 	s.sprint = nil
 	t.watched.Store(false)
@@ -188,7 +168,7 @@ func (s *stage[T, R]) reviewSprint() {
 		jitter.Step()
 		s.book()
 	}
-	if t.crew != s.pace.crew || s.isAwaitedByTask() {
+	if t.crew != s.sprintCrew() || s.isAwaitedByTask() {
 		s.endSprint()
 	}
 }

@@ -21,10 +21,11 @@ type track[T, R any] struct {
 	cells *[trackSize]cell[T, R]
 
 	// The stage's lock guards these.
-	booked  int64 // the results before this one have left the track
-	counted int64 // finished, as far as the stage knows
-	members int
-	running []started[T] // at the closing, and not back yet
+	booked   int64 // the results before this one have left the track
+	counted  int64 // finished, as far as the stage knows
+	members  int
+	running  []started[T] // at the closing, and not back yet
+	gathered []int64      // done, and about to be collected
 }
 
 type cell[T, R any] struct {
@@ -32,6 +33,7 @@ type cell[T, R any] struct {
 	output R
 	ctx    *taskctx.Context
 	cost   int64
+	rank   int64 // about how many tasks finished before this one
 	mark   mark
 }
 
@@ -161,7 +163,7 @@ func (c *cursors) share(claimed int64) {
 // finish marks a cell as done, unless the closer has come first.
 func (c *cursors) finish(m *mark, index int64) bool {
 	jitter.Step()
-	if m.Swap(done(index)) == overtaken(index) {
+	if m.Swap(done(index)) == seized(index) {
 		return false
 	}
 	jitter.Step()
@@ -169,11 +171,11 @@ func (c *cursors) finish(m *mark, index int64) bool {
 	return true
 }
 
-// A mark is done or overtaken, for the item of its cell or for an earlier one.
+// A mark says that the item of its cell, or an earlier one, is done or has been seized by a holder of the lock.
 type mark = atomic.Int64
 
-func done(index int64) int64      { return index + 1 }
-func overtaken(index int64) int64 { return -done(index) }
+func done(index int64) int64   { return index + 1 }
+func seized(index int64) int64 { return -done(index) }
 
 func take[V any](p *V) (v V) {
 	v, *p = *p, v

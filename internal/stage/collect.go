@@ -1,0 +1,70 @@
+package stage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/claypoole/claypoole/internal/jitter"
+)
+
+// This file moves the results of a sprint from its track to the stage.
+
+// collectFirstDone stops at the first task that is not done.
+func (s *stage[T, R]) collectFirstDone() {
+	t := s.sprint
+	from := t.booked
+	for t.booked < s.pulled && t.at(t.booked).mark.Load() == done(t.booked) {
+		t.booked++
+	}
+	s.collect(from, t.booked)
+}
+
+// collectAnyDone goes on past those.
+func (s *stage[T, R]) collectAnyDone() {
+	t := s.sprint
+	for i, head := t.booked, min(t.head.Load(), s.pulled); i < head; i++ {
+		jitter.Step()
+		if t.at(i).mark.CompareAndSwap(done(i), seized(i)) {
+			t.gathered = append(t.gathered, i)
+		}
+	}
+	s.collectGathered()
+	for t.booked < s.pulled && t.at(t.booked).mark.Load() == seized(t.booked) {
+		t.booked++
+	}
+}
+
+// collectGathered keeps the order in which the tasks finished.
+func (s *stage[T, R]) collectGathered() {
+	t := s.sprint
+	slices.SortStableFunc(t.gathered, func(a, b int64) int { return cmp.Compare(t.at(a).rank, t.at(b).rank) })
+	for _, i := range t.gathered {
+		s.collect(i, i+1)
+	}
+	t.gathered = t.gathered[:0]
+}
+
+func (s *stage[T, R]) collect(from, end int64) {
+	t, n, first := s.sprint, int(end-from), int(from-s.firstResult)
+	if s.Form == Unordered {
+		first = s.results.Len()
+		s.results.Grow(n)
+	}
+	for i := range n {
+		c := t.at(from + int64(i))
+		if s.Form == Effects {
+			s.budget.release(c.cost)
+		} else {
+			r := s.results.At(first + i)
+			r.value, r.ctx, r.cost, r.charged, r.state = take(&c.output), c.ctx, c.cost, s.budget != nil, ready
+		}
+		c.ctx = nil
+	}
+	if s.Form != Effects {
+		s.gauges.countStored(n)
+	}
+	if s.gate != nil {
+		s.gate.keys.drop(from, end)
+	}
+	s.pileUp()
+}
