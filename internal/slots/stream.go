@@ -79,8 +79,12 @@ func (j *Stream) Run(hasTasks bool) error {
 		return nil
 	}
 	w.begin()
-	if j.cause == nil {
-		j.requests.Push(request{ticket: t.nextTicket()})
+	switch first := (request{ticket: t.nextTicket()}); {
+	case j.cause != nil:
+	case w.agent == nil:
+		j.request(first)
+	default: // it waits in line for a moment, so that a task lends its slot before a free one is taken
+		j.requests.Push(first)
 		j.relist()
 	}
 	w.join()

@@ -84,8 +84,8 @@ func Run(c Call) error {
 		panic(l.panicked)
 	}
 	err := l.failure
-	if cause := cmp.Or(l.halted, late); cause != nil {
-		err = fault.Both(cause, l.failure)
+	if l.halted != nil || late != nil {
+		err = fault.Both(cmp.Or(l.halted, late), l.failure)
 	}
 	if c.GoesOn {
 		return l.tally.Join(err)
@@ -165,8 +165,16 @@ func (l *loop) Parked(change int) {
 func (l *loop) buffer() int64 { return headroom.Buffer(l.Pool.Size(), 2) }
 
 func (l *loop) isHeld() bool {
-	parked, buffer := l.job.ParkedTasks(), l.buffer()
-	return l.cause != nil || parked >= headroom.Most(buffer) || l.made > 0 && parked >= max(buffer, l.fit)
+	parked := l.job.ParkedTasks()
+	return l.cause != nil || parked > 0 && parked >= l.mostParked()
+}
+
+func (l *loop) mostParked() int64 {
+	most := headroom.Most(l.buffer())
+	if l.memory == nil {
+		return most
+	}
+	return min(most, max(l.buffer(), l.fit))
 }
 
 // Abort implements slots.Work.
