@@ -49,9 +49,9 @@ func eachFlow(t *testing.T, want trait, test func(*testing.T, *flow)) {
 	})
 }
 
-func (f *flow) run(n int, opts ...cp.Option) (failure error) {
+func (f *flow) run(opts ...cp.Option) (failure error) {
 	src := func(yield func(int) bool) {
-		for i := range n {
+		for i := range 2 * warm {
 			f.beforePull(i)
 			if f.pulled.Add(1); !yield(i) {
 				return
@@ -88,10 +88,10 @@ func (f *flow) await(ch <-chan struct{}) {
 	}
 }
 
-// at returns a function that calls do for one item.
-func at(item int, do func()) func(int) {
+// onceWarm returns a function that calls do for one item.
+func onceWarm(do func()) func(int) {
 	return func(i int) {
-		if i == item {
+		if i == warm {
 			do()
 		}
 	}
@@ -115,8 +115,8 @@ func (f *flow) afterResults(n int64) <-chan struct{} {
 func TestFlowWithholdsNoResultForAPullThatBlocks(t *testing.T) {
 	eachFlow(t, hasReader, func(t *testing.T, f *flow) {
 		all := f.afterResults(warm)
-		f.beforePull = at(warm, func() { f.await(all) })
-		assert.NoError(t, f.run(2*warm))
+		f.beforePull = onceWarm(func() { f.await(all) })
+		assert.NoError(t, f.run())
 		assert.EqualValues(t, 2*warm, f.delivered.Load())
 	})
 }
@@ -128,8 +128,8 @@ func TestFlowWithholdsNoResultForATaskThatBlocks(t *testing.T) {
 			others = 2*warm - 1
 		}
 		all := f.afterResults(others)
-		f.inTasks(at(warm, func() { f.await(all) }))
-		assert.NoError(t, f.run(2*warm))
+		f.inTasks(onceWarm(func() { f.await(all) }))
+		assert.NoError(t, f.run())
 		assert.EqualValues(t, 2*warm, f.delivered.Load())
 	})
 }
@@ -146,19 +146,19 @@ func TestFlowFillsEverySlotOnceTasksWaitForEachOther(t *testing.T) {
 				f.await(met)
 			}
 		})
-		assert.NoError(t, f.run(2*warm))
+		assert.NoError(t, f.run())
 	})
 }
 
 func TestFlowGivesItsSlotsUpWhileItsSourceBlocks(t *testing.T) {
 	eachFlow(t, anyVariant, func(t *testing.T, f *flow) {
 		f.pool = cp.NewPool(1)
-		f.beforePull = at(warm, func() {
+		f.beforePull = onceWarm(func() {
 			ran := make(chan struct{})
 			assert.NoError(t, f.pool.Go(func() { close(ran) }))
 			f.await(ran)
 		})
-		assert.NoError(t, f.run(2*warm))
+		assert.NoError(t, f.run())
 	})
 }
 
@@ -166,12 +166,12 @@ func TestFlowStartsNoTaskDuringAPause(t *testing.T) {
 	eachFlow(t, anyVariant, func(t *testing.T, f *flow) {
 		var paused atomic.Bool
 		f.inTasks(func(i int) { assert.False(t, i == warm && paused.Load()) })
-		f.beforePull = at(warm, func() {
+		f.beforePull = onceWarm(func() {
 			resume := f.pool.Pause()
 			paused.Store(true)
 			time.AfterFunc(time.Millisecond, func() { paused.Store(false); resume() })
 		})
-		assert.NoError(t, f.run(2*warm))
+		assert.NoError(t, f.run())
 	})
 }
 
@@ -182,13 +182,13 @@ func TestFlowKeepsToItsBufferAndBacklog(t *testing.T) {
 		f.beforePull = func(i int) {
 			unfinished, undelivered = max(unfinished, int64(i)-f.ran.Load()), max(undelivered, int64(i)-f.delivered.Load())
 		}
-		f.onResult = at(warm, func() { time.Sleep(time.Millisecond) })
+		f.onResult = onceWarm(func() { time.Sleep(time.Millisecond) })
 		if f.is(isLazy) {
-			assert.NoError(t, f.run(2*warm, cp.WithBuffer(buffer)))
+			assert.NoError(t, f.run(cp.WithBuffer(buffer)))
 			assert.LessOrEqual(t, undelivered, int64(buffer))
 			return
 		}
-		assert.NoError(t, f.run(2*warm, cp.WithBuffer(buffer), cp.WithBacklog(backlog)))
+		assert.NoError(t, f.run(cp.WithBuffer(buffer), cp.WithBacklog(backlog)))
 		assert.Less(t, unfinished, int64(buffer))
 		if f.is(hasReader) { // one result may be on its way to the loop body
 			assert.LessOrEqual(t, undelivered, int64(buffer+backlog))
@@ -204,7 +204,7 @@ func TestFlowKeepsToItsBudget(t *testing.T) {
 		}
 		var charged int64
 		f.beforePull = func(i int) { charged = max(charged, int64(i)-handled.Load()) }
-		assert.NoError(t, f.run(2*warm, cp.WithBudget(3, func(int) int64 { return 1 })))
+		assert.NoError(t, f.run(cp.WithBudget(3, func(int) int64 { return 1 })))
 		assert.LessOrEqual(t, charged, int64(3))
 	})
 }
@@ -213,9 +213,10 @@ func TestFlowParksTheKeyOfATaskThatTurnsSlow(t *testing.T) {
 	eachFlow(t, takesSingles|runsAhead, func(t *testing.T, f *flow) {
 		last, passed := [3]int{-3, -2, -1}, make(chan struct{})
 		f.inTasks(func(i int) {
-			if i == warm {
+			switch i {
+			case warm:
 				f.await(passed)
-			} else if i == warm+100 {
+			case warm + 100:
 				close(passed)
 			}
 			if last[i%3] != i-3 {
@@ -223,7 +224,7 @@ func TestFlowParksTheKeyOfATaskThatTurnsSlow(t *testing.T) {
 			}
 			last[i%3] = i
 		})
-		assert.NoError(t, f.run(2*warm, cp.LimitBy(func(i int) int { return i % 3 }, 1), cp.WithBacklog(200)))
+		assert.NoError(t, f.run(cp.LimitBy(func(i int) int { return i % 3 }, 1), cp.WithBacklog(200)))
 	})
 }
 
@@ -242,7 +243,7 @@ func TestFlowAccountsForEveryItemAfterAFailure(t *testing.T) {
 		if f.is(hasReader) {
 			opts = append(opts, cp.OnDiscard(func(int) { f.discarded.Add(1) }))
 		}
-		assert.Same(t, errTask, f.run(2*warm, opts...))
+		assert.Same(t, errTask, f.run(opts...))
 		assert.Equal(t, f.pulled.Load(), f.ran.Load()+f.skipped.Load())
 		if f.is(hasReader) {
 			assert.Equal(t, f.succeeded.Load(), f.delivered.Load()+f.discarded.Load())
@@ -279,25 +280,26 @@ func TestFlowKeepsCompletionOrder(t *testing.T) {
 	eachFlow(t, isUnordered|hasReader, func(t *testing.T, f *flow) {
 		overtaken := make(chan struct{})
 		f.inTasks(func(i int) {
-			if i == warm {
+			switch i {
+			case warm:
 				f.await(overtaken)
-			} else if i == warm+50 {
+			case warm + 50:
 				close(overtaken)
 			}
 		})
-		f.onResult = at(warm, func() { assert.Greater(t, f.delivered.Load(), int64(warm+40)) })
-		assert.NoError(t, f.run(2*warm))
+		f.onResult = onceWarm(func() { assert.Greater(t, f.delivered.Load(), int64(warm+40)) })
+		assert.NoError(t, f.run())
 	})
 }
 
 func TestFlowParksNoMoreThanItsBacklog(t *testing.T) {
 	eachFlow(t, takesSingles|isDoseq, func(t *testing.T, f *flow) {
 		f.pool = cp.NewPool(32)
-		f.inTasks(at(warm, func() {
+		f.inTasks(onceWarm(func() {
 			time.Sleep(5 * time.Millisecond)
 			assert.LessOrEqual(t, f.pulled.Load(), int64(warm+1+2))
 		}))
-		assert.NoError(t, f.run(2*warm, cp.LimitBy(func(i int) int { return min(i, warm) }, 1), cp.WithBacklog(2)))
+		assert.NoError(t, f.run(cp.LimitBy(func(i int) int { return min(i, warm) }, 1), cp.WithBacklog(2)))
 	})
 }
 
