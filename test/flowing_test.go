@@ -306,21 +306,23 @@ func TestFlowParksNoMoreThanItsBacklog(t *testing.T) {
 // On one core the source goes on only once the worker has nothing to do, unless Go preempts that.
 func TestFlowLeavesAFreeSlotToTryGo(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	const rounds = 20
-	refused := 0
-	for range rounds {
-		p := cp.NewPool(1, cp.WithQueueSize(0))
-		var ran atomic.Int32
-		cp.PDoseq(p, func(yield func(int) bool) {
-			for cpiter.Range(warm)(yield); ran.Load() < warm; {
-				runtime.Gosched()
-			}
-			if p.TryGo(func() {}) != nil {
-				refused++
-			}
-		}, func(int) { ran.Add(1) })
+	const rounds, n = 40, 1000
+	for _, cost := range []time.Duration{0, time.Microsecond} {
+		refused := 0
+		for range rounds {
+			p := cp.NewPool(1, cp.WithQueueSize(0))
+			var ran atomic.Int32
+			cp.PDoseq(p, func(yield func(int) bool) {
+				for cpiter.Range(n)(yield); ran.Load() < n; {
+					runtime.Gosched()
+				}
+				if runtime.Gosched(); p.TryGo(func() {}) != nil {
+					refused++
+				}
+			}, func(int) { keepCoreBusy(cost); ran.Add(1) })
+		}
+		assert.Less(t, refused, rounds/4, "tasks of %v", cost)
 	}
-	assert.Less(t, refused, rounds/2)
 }
 
 func TestFlowBlamesItsSourceWhileSlotsAreFree(t *testing.T) {

@@ -5,7 +5,8 @@
 // slice form. A job that wants one stands in its pool's line, once, with the rank of its
 // next request. When a pool has room, the first in line is granted a Slot, and a worker
 // goroutine takes the slot and calls the job's Work (tree.go, slot.go, worker.go). A caller that
-// waits for all of a job may take the slot itself (wait.go).
+// waits for all of a job may take the slot itself (wait.go). A stage may idle in its slot between
+// two tasks, until other work needs that (idle.go).
 //
 // Nested work runs on the slot of the task that waits for it. Say a task on a full pool ranges
 // over a map. Identify finds the task (agent.go), which becomes a lender with a claim on the

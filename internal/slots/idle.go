@@ -8,14 +8,17 @@ import (
 	"github.com/claypoole/claypoole/internal/wake"
 )
 
-// idling lets a stream wait in its slot for its next task, which spares it a visit to the pool. No
-// other work can tell, since a full pool takes such a slot back.
+// idling lets a stream wait in its slot for its next task, which spares it a visit to the pool. It keeps
+// no other work out, since a full pool takes such a slot back. The worker is not woken for that. It
+// finds the slot disturbed whenever it wakes, and Keep then reports false.
 //
 // The worker sets idle, and then looks for a disturbance. Whoever wants a slot makes one, and then
-// looks at idle. So one of them sees the other. The slot belongs to the one who clears idle.
+// looks at idle. So one of them sees the other.
+//
+// Invariant: a slot whose worker may wait in Idle without another call of Keep is among the tree's idlers.
 type idling struct {
 	idle      atomic.Bool
-	hasIdled  bool // the worker's own
+	listed    bool // among the idlers, as far as the worker knows
 	reclaimed bool // the tree's lock guards this and the link
 	idlerLink list.Link[Slot]
 }
@@ -26,31 +29,32 @@ func (s *Slot) MayIdle() bool { return s.charged && s.Undisturbed() }
 // Idle waits for the chime, unless the slot is disturbed. No task may start after it until Undisturbed
 // or Keep has reported true.
 func (s *Slot) Idle(until *wake.Chime) {
-	if !s.hasIdled {
+	if !s.listed {
 		t := s.job.pool.tree
 		t.mu.Lock()
 		t.idlers.Push(&s.idlerLink, s)
 		t.mu.Unlock()
-		s.hasIdled = true
+		s.listed = true
 	}
 	s.idle.Store(true)
 	jitter.Step()
 	if s.Undisturbed() {
 		until.Await()
 	}
-	if !s.idle.Swap(false) {
-		s.seen--
-	}
+	s.idle.Store(false)
 }
 
-// reclaimIdle takes back the idle slots of the pools that have no room.
+// reclaimIdle follows a disturbance, and takes back idle slots until their pools have room. If it has
+// taken any, dispatch grants those and calls it again.
 func (t *tree) reclaimIdle() {
 	t.reclaimDue = false
 	for s := t.idlers.Front(); s != nil; {
 		next := s.idlerLink.Next()
 		if s.job.pool.room() == 0 && s.idle.CompareAndSwap(true, false) {
 			s.release()
-			s.reclaimed = true
+			s.reclaimed, t.reclaimDue = true, true
+		} else if !s.idle.Load() { // it is disturbed, so it calls Keep before it idles again
+			t.idlers.Remove(&s.idlerLink)
 		}
 		s = next
 	}

@@ -51,8 +51,8 @@ type Job struct {
 	isOpen   bool
 
 	granted  int32
-	active   int32        // tasks that have taken a slot, and not ended
-	parked   atomic.Int32 // of those, the ones that have given it up
+	active   int32        // slots that have been taken, and not given back
+	parked   atomic.Int32 // of those, the ones that their task has given up
 	entry    entry
 	requests fifo.Long[request]
 	grants   list.List[Slot]

@@ -29,11 +29,12 @@ type Pool struct {
 	config Config
 	size   atomic.Int64 // written under the lock
 
-	used    int64 // slots charged to the pool, its subpools' included
-	leaving int   // slots that the workers of closed streams are about to give back
-	pauses  int
-	line    line
-	entry   entry // in the parent's line
+	used     int64 // slots charged to the pool, its subpools' included
+	leaving  int   // slots that the workers of closed streams are about to give back
+	pauses   int
+	pausings atomic.Uint32 // counts the calls of Pause
+	line     line
+	entry    entry // in the parent's line
 
 	queued  int // submitted tasks that have no slot
 	blocked list.List[submitter]
@@ -149,9 +150,19 @@ func (p *Pool) Pause() (resume func()) {
 func (p *Pool) addPauses(n int) {
 	p.mu.Lock()
 	defer p.unlock()
-	p.pauses += n
+	if p.pauses += n; n > 0 {
+		p.pausings.Add(1)
+	}
 	p.disturb()
 	p.relist()
+}
+
+// allPausings counts those of the pools above p too. It needs no lock.
+func (p *Pool) allPausings() (n uint32) {
+	for ; p != nil; p = p.parent {
+		n += p.pausings.Load()
+	}
+	return n
 }
 
 func (p *Pool) paused() bool { return p.pauses > 0 && !p.stopped() }

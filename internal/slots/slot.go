@@ -11,14 +11,15 @@ import (
 // It is granted, then taken by a goroutine, which serves the job and gives it back.
 type Slot struct {
 	// These belong to the goroutine that has taken the slot.
-	Task    Task    // what was submitted
-	Place   int     // the task's place in its job, counting from 0
-	outer   *Agent  // a serial task's caller
-	nest    *lender // the running task, once it has used the library
-	seen    uint64  // the tree's disturbances when it was last allowed to stay
-	outcome counter
-	inline  bool // the goroutine is that of a caller who waits
-	charged bool // it was not borrowed when it was last allowed to stay
+	Task     Task    // what was submitted
+	Place    int     // the task's place in its job, counting from 0
+	outer    *Agent  // a serial task's caller
+	nest     *lender // the running task, once it has used the library
+	seen     uint64  // the tree's disturbances when it was last allowed to stay
+	pausings uint32  // allPausings, when it was granted
+	outcome  counter
+	inline   bool // the goroutine is that of a caller who waits
+	charged  bool // it was not borrowed when it was last allowed to stay
 
 	// The tree's lock guards these.
 	parked  bool // given up by its task (park.go)
@@ -39,6 +40,7 @@ func (j *Job) grant(lenders []*lender) {
 		s.nest.resume(lenders)
 	} else {
 		s = p.newSlot(j)
+		s.pausings = p.allPausings()
 		j.grants.Push(&s.jobLink, s)
 		p.ready.Push(&s.link, s)
 		j.granted++
@@ -201,6 +203,10 @@ func (s *Slot) Undisturbed() bool {
 	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
+// MetPause reports whether a pause has begun since the slot was granted. A stream must then start no
+// task on it, since that may have come after the pause, and must ask for another slot.
+func (s *Slot) MetPause() bool { return !s.Undisturbed() && s.pausings != s.job.pool.allPausings() }
+
 // Keep is called by a stream between two tasks. It reports false if the stream must give
 // the slot up: other work waits for one, or a pool is paused or over its size.
 func (s *Slot) Keep() bool {
@@ -220,7 +226,7 @@ func (s *Slot) Keep() bool {
 
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
-	s.charged = s.lenders == nil
+	s.charged, s.listed = s.lenders == nil, s.idlerLink.Listed()
 	s.seen = s.job.pool.disturbances.Load()
 	if !keep {
 		s.seen-- // so that Undisturbed fails until the next review

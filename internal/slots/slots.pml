@@ -12,7 +12,8 @@
  * Any task may block for ever.
  *
  * It leaves out subpools and so stalled claims, the order of the line (any job may be first),
- * Resize, Pause, Blocking, a bounded queue, cancellation, and the waiter that runs tasks itself.
+ * Resize, Pause, Blocking, a bounded queue, cancellation, idle slots (idle.pml), and the waiter that
+ * runs tasks itself.
  *
  * .ci/models makes these runs. Each "fail" reverses an ordering or cuts a guard, in the run
  * that passes above it, and names the fault that Spin must then find.

@@ -79,11 +79,9 @@ func (j *Stream) Run(hasTasks bool) error {
 		return nil
 	}
 	w.begin()
-	switch first := (request{ticket: t.nextTicket()}); {
-	case j.cause != nil:
-	case w.agent == nil:
+	if first := (request{ticket: t.nextTicket()}); j.cause == nil && w.agent == nil {
 		j.request(first)
-	default: // it waits in line for a moment, so that a task lends its slot before a free one is taken
+	} else if j.cause == nil { // it stands in line, so that a task lends its slot before a free one is taken
 		j.requests.Push(first)
 		j.relist()
 	}

@@ -31,8 +31,8 @@ func (j *Job) Submit(task Task, wait bool) error {
 		blocked *submitter
 	)
 	p.mu.Lock()
-	if !p.idlers.Empty() && p.queueFull() {
-		p.reclaimIdle()
+	if !p.idlers.Empty() && p.queueFull() && p.room() == 0 {
+		p.disturb()
 		p.dispatch()
 	}
 	// Who calls matters only if the task cannot simply start, and costs a walk of the stack.

@@ -31,8 +31,8 @@ type tree struct {
 	lenders    list.List[lender] // may have something to lend
 	roomier    list.List[Pool]   // may have room for stalled claims
 	admitting  list.List[Pool]   // may take guests that they have refused
-	idlers     list.List[Slot]   // have been idle, and may be again
-	reclaimDue bool
+	idlers     list.List[Slot]   // may be idle
+	reclaimDue bool              // they have been disturbed
 	stalls     int
 	pins       int    // lenders that never park
 	searches   uint64 // stamps the lenders that a search has seen

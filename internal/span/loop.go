@@ -47,7 +47,7 @@ type loop struct {
 	Call
 	job   slots.Stream
 	scope *taskctx.Scope
-	held  atomic.Bool // workers must take no index without the lock; written under it
+	held  atomic.Bool // isHeld when it last changed, for workers that claim without the lock
 
 	mu       sync.Mutex
 	spans    list.List[span] // may have indexes left
@@ -147,7 +147,11 @@ func (l *loop) Counts() slots.Counts {
 }
 
 // Resized implements slots.StreamWork.
-func (l *loop) Resized() { l.Parked(0) }
+func (l *loop) Resized() {
+	l.mu.Lock()
+	defer l.unlock()
+	l.held.Store(l.isHeld())
+}
 
 // Parked implements slots.StreamWork. No index is taken while too many tasks are in Blocking.
 func (l *loop) Parked(change int) {

@@ -71,13 +71,16 @@ func (s *stage[T, R]) runSprint(w *worker[T, R], slot *slots.Slot) {
 // runRow runs tasks until none is waiting, which is the only case in which it reports more.
 func (s *stage[T, R]) runRow(w *worker[T, R], slot *slots.Slot) (ran, more bool) {
 	t, plain, mortal := w.track, s.Plain, s.job.Mortal()
-	for ; slot.Undisturbed() && (!mortal || !s.job.Doomed()); ran = true {
-		i, ok := t.claim()
-		if !ok {
+	for {
+		// In this order, no item starts that was pulled after a pause or a cancellation.
+		i, waiting := t.peek()
+		switch {
+		case !slot.Undisturbed() || mortal && s.job.Doomed():
+			return ran, false
+		case waiting <= 0:
 			return ran, !t.isClosed()
-		}
-		if t.crew > 1 {
-			t.share(i)
+		case t.crew > 1 && t.share(i, waiting), !t.claim(i):
+			continue
 		}
 		var (
 			began time.Duration
@@ -107,7 +110,6 @@ func (s *stage[T, R]) runRow(w *worker[T, R], slot *slots.Slot) (ran, more bool)
 			w.running = false
 			return true, false
 		}
-		w.running = false
+		w.running, ran = false, true
 	}
-	return ran, false
 }

@@ -12,7 +12,7 @@ type gauges struct {
 	watch     meter.Watch
 	busy      time.Duration
 	loopEnded bool
-	queued    bool   // the request for a slot has had to wait, and no worker has come since
+	inLine    bool   // the request for a slot has had to wait, and no worker has come since
 	selfFed   bool   // a walk is past its seeds, so its driver can wait only for its tasks
 	stored    uint64 // results for the loop, less those that were discarded
 	delivered atomic.Uint64
@@ -48,11 +48,11 @@ func (g *gauges) countDelivery() {
 	}
 }
 
-// noteQueued follows a request that has found no slot free. It is called without the lock.
-func (s *stage[T, R]) noteQueued() {
+// noteInLine follows a request that has found no slot free. It is called without the lock.
+func (s *stage[T, R]) noteInLine() {
 	s.visit()
 	defer s.unlock()
-	s.gauges.queued = s.asking
+	s.gauges.inLine = s.asking
 }
 
 func (s *stage[T, R]) endMeter() {
@@ -79,7 +79,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 
 // limit returns what holds the stage back now.
 func (s *stage[T, R]) limit() meter.Limit {
-	slotsFull := s.gauges.queued || s.sprint == nil && s.serving >= s.Pool.Size()
+	slotsFull := s.gauges.inLine && s.startable() > 0 || s.sprint == nil && s.serving >= s.Pool.Size()
 	switch {
 	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && s.reader == nil:
 		return meter.Over

@@ -92,7 +92,7 @@ func (s *stage[T, R]) sampled(took time.Duration) {
 	case tiny:
 		p.crew = 1
 	default:
-		p.crew = p.cores + 1
+		p.crew = min(p.cores+1, s.Pool.Size())
 	}
 	p.tiny = p.crew > 0 && tiny
 	p.brief = !p.tiny && took < briefTask && !p.stopped

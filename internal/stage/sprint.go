@@ -11,9 +11,9 @@ import (
 // In a sprint, short tasks go by a track (track.go) and not through the lock, and the workers
 // keep their slots while they wait for the driver. A track knows only successes.
 //
-// The method lock ends a sprint, and leaves each item where it would be had there been none. So
-// only the steps of a steady flow know of sprints. They call visit instead, which books what has
-// been pulled and what has finished, and lets the sprint go on.
+// The method lock ends a sprint, and leaves each item where it would be had there been none. So the
+// code of a failure, a Resize or Stats need not know of sprints. Only the steps of a steady flow do.
+// They call visit instead, which books what has been pulled and what has finished.
 //
 // Invariants, during a sprint:
 //   - There is no cutoff and no fence, and no item is parked or waits outside the track.
@@ -50,8 +50,9 @@ func (s *stage[T, R]) isAwaitedByTask() bool {
 func (s *stage[T, R]) awaitsResults() bool { return s.awaits == aResult && s.Form != Effects }
 
 // beginSprint is called by the driver, with an item in hand. It reports whether a sprint has begun.
+// None does while a request is pending, since that would take each idle slot that the pool reclaims.
 func (s *stage[T, R]) beginSprint() bool {
-	if !s.wantsSprint() || s.startable() > 0 || s.gate != nil && s.unfinished > 0 {
+	if !s.wantsSprint() || s.asking || s.startable() > 0 || s.gate != nil && s.unfinished > 0 {
 		return false
 	}
 	if s.track == nil {

@@ -201,7 +201,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		s.lowerWatch()
 	}
 	if !s.isStaffed() {
-		ask = s.startable() > 0 || s.sprint != nil && (s.serving == 0 || s.isWaitingOnTrack())
+		ask = s.startable() > 0 || s.isWaitingOnTrack()
 		s.asking = ask
 	}
 	if s.gate != nil && s.asking {
@@ -218,7 +218,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	}
 	jitter.Step()
 	if ask && s.job.Ask() && s.gauges != nil {
-		s.noteQueued()
+		s.noteInLine()
 	}
 	if wokeDriver {
 		s.bell.Ring()

@@ -67,15 +67,15 @@
  *   fail lostWorker  -DDROP_OLD_RING           a chime forgets a ring from before the wait
  *
  *   pass -DITEMS=3 -DBUFFER=2 -DCREW=1 -DCALM
- *   fail idleItem    -DBEGIN_WITH_WAITING      a sprint begins while items are waiting
  *   fail overBacklog -DUNTIL_PAST_LIMIT        awaitPlace forgets the limit
- *   fail lostWorker  -DJOIN_PAST_CREW          a track takes more members than its crew
  *   fail untimed     -DOUTLAST_CREW            a sprint goes on when the crew has changed
  *   fail idleItem    -DSTAFFED_BY_ONE          a stage that has a worker asks for no other
  *   fail lostDriver  -DSTARVED_BEFORE_PROGRESS the reader reads starved before it reports
  *   fail lostDriver  -DNO_SECOND_LOOK          progress is not read after starved is set
  *
  *   pass -DITEMS=3 -DBUFFER=2 -DCREW=1 -DEFFECTS
+ *   fail idleItem    -DBEGIN_WITH_WAITING      a sprint begins while items are waiting
+ *   fail lostWorker  -DJOIN_PAST_CREW          a track takes more members than its crew
  *   fail miscount    -DBEGIN_WITH_MEMBERS      a sprint begins before the last one's members are back
  *   fail overBuffer  -DPLACES_OF_OTHERS        the places forget the tasks from before the sprint
  *   fail lostDriver  -DDRIVER_UNWATCHED        watched is not set for the driver
@@ -355,11 +355,11 @@ inline driverMayGo() {
 #define sprintCrew min(crew, CREW)
 
 #if defined(BEGIN_WITH_MEMBERS)
-#define mayBegin (crew > 0 && !crowded && waiting == 0)
+#define mayBegin (crew > 0 && !crowded && !asking && waiting == 0)
 #elif defined(BEGIN_WITH_WAITING)
-#define mayBegin (crew > 0 && !crowded && members == 0)
+#define mayBegin (crew > 0 && !crowded && !asking && members == 0)
 #else
-#define mayBegin (crew > 0 && !crowded && waiting == 0 && members == 0)
+#define mayBegin (crew > 0 && !crowded && !asking && waiting == 0 && members == 0)
 #endif
 
 inline beginSprint() {
@@ -686,7 +686,7 @@ decide:
 				ask = waiting > 0;
 #else
 				stepIf(sprint && lapping > 0);
-				ask = waiting > 0 || sprint && (serving == 0 || head < pulled);
+				ask = waiting > 0 || sprint && head < pulled;
 #endif
 				asking = ask
 			:: else
@@ -972,20 +972,23 @@ inline claim() {
 #endif
 }
 
-/* Whether the driver has a place is left open. Without EXACT, it may wake anyway. */
+/*
+ * Whether the driver has a place is left open. Without EXACT, it may wake anyway. The code shares
+ * again before each new try of a claim, which only adds rings.
+ */
 inline share() {
-	exactStep();
+	step();
 	if
-	:: tail != shut && tail > item + 1 ->
+	:: tail != shut && tail > head + 1 ->
 #ifndef NO_SHARE
 		chime(forWorker, idling)
 #else
 		skip
 #endif
 #ifdef EXACT
-	:: tail == shut || tail <= item + 1 -> chime(forDriver, awaitsPlace)
+	:: tail != shut && tail == head + 1 -> chime(forDriver, awaitsPlace)
 #endif
-	:: tail == shut || tail <= item + 1
+	:: tail == shut || tail <= head + 1
 	fi
 }
 
@@ -998,14 +1001,14 @@ inline lap() {
 #ifndef CALM
 	:: true -> break /* the slot is disturbed */
 #endif
-	:: claim();
+	:: if
+		:: trackCrew > 1 -> share()
+		:: trackCrew <= 1
+		fi;
+		claim();
 		if
 		:: claimed ->
 			d_step { claimed = false; become(item, given, running); changeCell(item, anInput, inUse) }
-			if
-			:: trackCrew > 1 -> share()
-			:: else
-			fi;
 			runTask();
 #ifndef MARK_BEFORE_OUTPUT
 			d_step { changeCell(item, inUse, anOutput) }

@@ -61,7 +61,7 @@ func (t *track[T, R]) at(index int64) *cell[T, R] { return &t.cells[place(index)
 //   - A worker idles only while all items are claimed, and the driver rings after each new one.
 type cursors struct {
 	crew int   // the workers that the track takes
-	low  int64 // with no more items waiting than this, a crew of several wakes the driver
+	low  int64 // before a claim that leaves no more items than this, a crew of several wakes the driver
 	_    [64]byte
 
 	// Only the driver writes these, until the closing.
@@ -133,31 +133,30 @@ func (c *cursors) awaitPlace() bool {
 	return false
 }
 
-// claim returns the next item's index, if there is one.
-func (c *cursors) claim() (index int64, ok bool) {
-	for {
-		index = c.head.Load()
-		jitter.Step()
-		if index == closed || index >= c.tail.Load() {
-			return 0, false
-		}
-		jitter.Step()
-		if c.head.CompareAndSwap(index, index+1) {
-			return index, true
-		}
+// peek returns the index of the next item, and how many are waiting.
+func (c *cursors) peek() (index, waiting int64) {
+	index = c.head.Load()
+	jitter.Step()
+	if index == closed {
+		return 0, 0
 	}
+	return index, c.tail.Load() - index
 }
 
-// share follows a claim in a crew of several. It keeps the others at work.
-func (c *cursors) share(claimed int64) {
-	tail := c.tail.Load()
-	waiting := tail - claimed - 1
-	if waiting > 0 {
-		c.forWorker.Ring()
+// claim reports whether the item that peek has returned was still there.
+func (c *cursors) claim(index int64) bool {
+	jitter.Step()
+	return c.head.CompareAndSwap(index, index+1)
+}
+
+// share precedes a claim in a crew of several, and keeps the others at work. It reports whether it has yielded.
+func (c *cursors) share(index, waiting int64) bool {
+	rang := waiting > 1 && c.forWorker.Ring()
+	if waiting-1 <= c.low && c.hasPlace(index+waiting) && c.forDriver.Ring() || rang {
+		runtime.Gosched() // whoever is woken is put behind this goroutine, where an idle core is slow to find it
+		return true
 	}
-	if waiting <= c.low && c.hasPlace(tail) && c.forDriver.Ring() {
-		runtime.Gosched() // the driver is put behind this goroutine, where an idle core is slow to find it
-	}
+	return false
 }
 
 // finish marks a cell as done, unless the closer has come first.

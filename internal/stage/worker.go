@@ -27,7 +27,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 	}()
 	s.visit()
 	if s.asking = false; s.gauges != nil {
-		s.gauges.queued = false
+		s.gauges.inLine = false
 	}
 	s.serving++
 	for keep := true; keep && s.hasWork(slot); {
@@ -71,7 +71,7 @@ func (s *stage[T, R]) hasWork(slot *slots.Slot) bool {
 	if t := s.sprint; t != nil {
 		return t.members < t.crew && slot.MayIdle() && !s.job.Doomed()
 	}
-	return s.startable() > 0 && !s.job.Doomed()
+	return s.startable() > 0 && !s.job.Doomed() && !slot.MetPause()
 }
 
 // start gives w the next item.
