@@ -45,6 +45,7 @@ func (s *stage[T, R]) Resized() {
 	s.lock()
 	defer s.unlock()
 	s.buffer, s.pace.earned, s.shed = s.bufferSize(), 0, 0
+	s.pace.tiny, s.pace.crew = false, 0 // until the next sample
 }
 
 // ahead reports whether at least n pulled items are undelivered.

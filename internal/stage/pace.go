@@ -82,12 +82,14 @@ func (s *stage[T, R]) sampled(took time.Duration) {
 	}
 	p := &s.pace
 	p.sampled = took
-	if took < smallTask {
+	// A longer task may have blocked, but a crew that fills the pool leaves out no worker.
+	fitsCrew := took < smallTask || took < briefTask && s.Pool.Size() <= runtime.GOMAXPROCS(0)
+	if fitsCrew {
 		s.keepPace()
 	}
 	tiny := took < max(tinyTask, tinyBuffer/time.Duration(s.buffer+1))
 	switch {
-	case !p.ticking || p.wait > 0 || took >= smallTask:
+	case !p.ticking || p.wait > 0 || !fitsCrew:
 		p.crew = 0
 	case tiny:
 		p.crew = 1
@@ -126,7 +128,11 @@ func (s *stage[T, R]) tick() {
 	defer s.unlock()
 	p := &s.pace
 	elapsed, finished, delivered := s.flowSinceTick()
-	flowing := elapsed < time.Duration(finished)*(min(p.sampled, smallTask)+overhead)
+	expected := p.sampled
+	if p.crew == 0 {
+		expected = min(expected, smallTask)
+	}
+	flowing := elapsed < time.Duration(finished)*(expected+overhead)
 	switch {
 	case !flowing && p.crew > 0:
 		p.doubt = min(2*p.doubt+1, maxDoubt)
