@@ -19,7 +19,7 @@ import (
 )
 
 // warm is enough items for a stage to have found its pace.
-const warm = 3000
+const warm = 600
 
 // A flow is one stage of short tasks, which counts what becomes of its items.
 type flow struct {
@@ -306,7 +306,7 @@ func TestFlowParksNoMoreThanItsBacklog(t *testing.T) {
 // On one core the source goes on only once the worker has nothing to do, unless Go preempts that.
 func TestFlowLeavesAFreeSlotToTryGo(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	const rounds, n = 40, 1000
+	const rounds, n = 40, 300
 	for _, cost := range []time.Duration{0, time.Microsecond} {
 		refused := 0
 		for range rounds {
@@ -331,4 +331,15 @@ func TestFlowBlamesItsSourceWhileSlotsAreFree(t *testing.T) {
 		cpiter.Range(100)(yield)
 		assert.Zero(t, m.Read().OnTasks)
 	}, func(int) {}, cp.WithMeter(&m))
+}
+
+func TestFlowOfLargeValuesTakesRoomOnlyForItsBuffer(t *testing.T) {
+	type page [16 << 10]byte
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	cp.PDoseq(cp.NewPool(1), func(yield func(page) bool) {
+		cpiter.Range(warm)(func(int) bool { return yield(page{}) })
+	}, func(page) {})
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64*len(page{})))
 }

@@ -12,6 +12,7 @@ import (
 const (
 	trackSize   = 256
 	trackPlaces = trackSize / 2 // for unfinished items, whatever the buffer
+	maxCellSize = 1024          // in bytes, since all the cells are made at once
 	closed      = -1
 )
 
