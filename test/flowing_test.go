@@ -303,25 +303,37 @@ func TestFlowParksNoMoreThanItsBacklog(t *testing.T) {
 	})
 }
 
-// On one core the source goes on only once the worker has nothing to do, unless Go preempts that.
+// A worker may not have found out yet that it has nothing to do, so a few calls can be refused.
 func TestFlowLeavesAFreeSlotToTryGo(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	const rounds, n = 40, 300
-	for _, cost := range []time.Duration{0, time.Microsecond} {
-		refused := 0
-		for range rounds {
-			p := cp.NewPool(1, cp.WithQueueSize(0))
-			var ran atomic.Int32
-			cp.PDoseq(p, func(yield func(int) bool) {
-				for cpiter.Range(n)(yield); ran.Load() < n; {
-					runtime.Gosched()
-				}
-				if runtime.Gosched(); p.TryGo(func() {}) != nil {
-					refused++
-				}
-			}, func(int) { keepCoreBusy(cost); ran.Add(1) })
+	isRefused := func(size int, cost time.Duration) (refused bool) {
+		p, over := cp.NewPool(size, cp.WithQueueSize(0)), make(chan struct{})
+		defer close(over)
+		for range size - 1 {
+			assert.NoError(t, p.Go(func() { <-over }))
 		}
-		assert.Less(t, refused, rounds/4, "tasks of %v", cost)
+		var ran atomic.Int32
+		cp.PDoseq(p, func(yield func(int) bool) {
+			for cpiter.Range(n)(yield); ran.Load() < n; {
+				runtime.Gosched()
+			}
+			for range 200 {
+				runtime.Gosched()
+			}
+			refused = p.TryGo(func() {}) != nil
+		}, func(int) { keepCoreBusy(cost); ran.Add(1) })
+		return refused
+	}
+	for _, size := range []int{1, 2} {
+		for _, cost := range []time.Duration{0, time.Microsecond} {
+			refusals := 0
+			for range rounds {
+				if isRefused(size, cost) {
+					refusals++
+				}
+			}
+			assert.Less(t, refusals, rounds/4, "a pool of %d, and tasks of %v", size, cost)
+		}
 	}
 }
 

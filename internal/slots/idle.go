@@ -45,7 +45,7 @@ func (s *Slot) Idle(until *wake.Chime) {
 }
 
 // reclaimIdle follows a disturbance, and takes back idle slots until their pools have room. If it has
-// taken any, dispatch grants those and calls it again.
+// taken any, dispatch calls it again once the line has had those.
 func (t *tree) reclaimIdle() {
 	t.reclaimDue = false
 	for s := t.idlers.Front(); s != nil; {

@@ -203,8 +203,8 @@ func (s *Slot) Undisturbed() bool {
 	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
-// MetPause reports whether a pause has begun since the slot was granted. A stream must then start no
-// task on it, since that may have come after the pause, and must ask for another slot.
+// MetPause reports whether the slot is disturbed, and a pause has begun since it was granted. A stream
+// must then start no task on it, since that may have come after the pause, and must ask for another slot.
 func (s *Slot) MetPause() bool { return !s.Undisturbed() && s.pausings != s.job.pool.allPausings() }
 
 // Keep is called by a stream between two tasks. It reports false if the stream must give

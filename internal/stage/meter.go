@@ -48,13 +48,6 @@ func (g *gauges) countDelivery() {
 	}
 }
 
-// noteInLine follows a request that has found no slot free. It is called without the lock.
-func (s *stage[T, R]) noteInLine() {
-	s.visit()
-	defer s.unlock()
-	s.gauges.inLine = s.asking
-}
-
 func (s *stage[T, R]) endMeter() {
 	if s.gauges != nil {
 		s.gauges.loopEnded = true

@@ -23,14 +23,14 @@ const (
 // pace fits the hand-offs between goroutines to the size of the tasks. It changes how soon
 // things happen and how far the driver reads ahead, and never a result.
 //
-// While tasks are tiny, one worker and the driver take turns. While they are small, there is a
-// worker for each core, and one that keeps a core busy when another has met the lock. No more
-// are asked for, so a timer looks at the flow once a tick, and ends that if a task has turned
-// out to be slow. The same timer widens the backlog of a reader that keeps up. It runs only
-// while items flow fast, and never on a fake clock.
+// While tasks are tiny, one worker and the driver take turns. While they are small, the crew is a
+// worker for each core and one that keeps a core busy when another has met the lock, or the whole
+// pool if that is less. No more are asked for, so a timer looks at the flow once a tick, and ends
+// that if a task has turned out to be slow. The same timer widens the backlog of a reader that
+// keeps up. It runs only while items flow fast, and never on a fake clock.
 type pace struct {
 	tiny, brief bool
-	crowded     bool  // since the last tick, a sprint has ended because a worker could not stay
+	crowded     bool  // since the last tick, a sprint has ended for lack of a slot
 	crew        int   // if above 0, this many workers are enough
 	earned      int64 // backlog beyond the buffer's size
 
@@ -81,9 +81,11 @@ func (s *stage[T, R]) sampled(took time.Duration) {
 		return
 	}
 	p := &s.pace
-	p.sampled = took
+	if p.sampled = took; p.cores == 0 {
+		p.cores = runtime.GOMAXPROCS(0)
+	}
 	// A longer task may have blocked, but a crew that fills the pool leaves out no worker.
-	fitsCrew := took < smallTask || took < briefTask && s.Pool.Size() <= runtime.GOMAXPROCS(0)
+	fitsCrew := took < smallTask || took < briefTask && s.Pool.Size() <= p.cores
 	if fitsCrew {
 		s.keepPace()
 	}
@@ -111,7 +113,7 @@ func (s *stage[T, R]) keepPace() {
 	} else if p.stopped = clock.Fake(); p.stopped {
 		return
 	} else {
-		p.timer, p.cores = time.AfterFunc(tick, s.tick), runtime.GOMAXPROCS(0)
+		p.timer = time.AfterFunc(tick, s.tick)
 	}
 	p.ticking = true
 	s.flowSinceTick()

@@ -20,6 +20,7 @@ import (
 //   - There is no cutoff and no fence, and no item is parked or waits outside the track.
 //   - The pace's timer runs, and books the results however long the next task or pull takes.
 //   - With keys there is one worker and no other task, so the track needs no lanes.
+//   - No request of the stage stays in line, where it would take each idle slot that the pool reclaims.
 //   - The reader is not a sleeping task, which would need the slot of the task that wakes it.
 //   - Whoever leaves the reader or the driver asleep sets watched, and then books. A worker marks a
 //     task as done, and the last to do so looks at watched before it idles. So one of them sees the other.
@@ -53,7 +54,6 @@ func (s *stage[T, R]) isAwaitedByTask() bool {
 func (s *stage[T, R]) awaitsResults() bool { return s.awaits == aResult && s.Form != Effects }
 
 // beginSprint is called by the driver, with an item in hand. It reports whether a sprint has begun.
-// None does while a request is pending, since that would take each idle slot that the pool reclaims.
 func (s *stage[T, R]) beginSprint() bool {
 	if !s.wantsSprint() || s.asking || s.startable() > 0 || s.gate != nil && s.unfinished > 0 {
 		return false
@@ -162,6 +162,14 @@ func (s *stage[T, R]) endSprint() {
 	s.countFinished(head - int64(len(t.running)))
 	s.sprint = nil
 	t.watched.Store(false)
+}
+
+// yieldToCrowd ends a sprint that cannot have its slots. None begins before the next tick.
+func (s *stage[T, R]) yieldToCrowd() {
+	if s.sprint != nil {
+		s.pace.crowded = true
+		s.endSprint()
+	}
 }
 
 // reviewSprint precedes the decision whom to wake.

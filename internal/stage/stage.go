@@ -210,6 +210,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.gauges != nil {
 		s.gauges.watch.Switch(s.limit())
 	}
+	sprinting := s.sprint != nil
 	s.mu.Unlock()
 	jitter.Step()
 
@@ -217,13 +218,26 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		wakeReader.wake()
 	}
 	jitter.Step()
-	if ask && s.job.Ask() && s.gauges != nil {
+	if ask && s.job.Ask() && (sprinting || s.gauges != nil) {
 		s.noteInLine()
 	}
 	if wokeDriver {
 		s.bell.Ring()
 	}
 	return wokeDriver
+}
+
+// noteInLine follows a request that has found no slot free, if a sprint or a meter must know. It is
+// called without the lock.
+func (s *stage[T, R]) noteInLine() {
+	s.visit()
+	defer s.unlock()
+	if s.asking {
+		s.yieldToCrowd()
+	}
+	if s.gauges != nil {
+		s.gauges.inLine = s.asking
+	}
 }
 
 // review wakes whoever can go on.

@@ -18,8 +18,8 @@
  * no slot is disturbed. Only EXACT has each step of a chime, of claim and of isDrained. The
  * other runs merge them, which loses no fault (see chime and claim).
  *
- * Every run leaves out the pool (a request is served by any idle worker, and a slot that is
- * taken back is just disturbed), the growth of the default backlog, a low water above 0, the
+ * Every run leaves out the pool (a request is served by any idle worker and never stands in line, and a
+ * slot that is taken back is just disturbed), the growth of the default backlog, a low water above 0, the
  * ranks that sort unordered results, errors of the source, panics, contexts, parked tasks, the
  * hooks' sweeper, GiveUp, a reader that yields, is interrupted or lends its slot, and the
  * options that have a file of their own. It takes for granted that the timer runs while there

@@ -189,8 +189,7 @@ func (s *stage[T, R]) finishEffect(r *result[R]) {
 func (s *stage[T, R]) leave() {
 	s.serving--
 	if t := s.sprint; t != nil && t.members < t.crew {
-		s.pace.crowded = true
-		s.endSprint()
+		s.yieldToCrowd()
 	}
 	doomed := s.startable() > 0 && s.job.Doomed()
 	s.unlock()
