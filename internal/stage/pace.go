@@ -137,8 +137,12 @@ func (s *stage[T, R]) tick() {
 	flowing := elapsed < time.Duration(finished)*(expected+overhead)
 	switch {
 	case !flowing && p.crew > 0:
-		p.doubt = min(2*p.doubt+1, maxDoubt)
-		p.tiny, p.crew, p.wait = false, 0, p.doubt
+		p.tiny, p.crew = false, 0
+		// Otherwise its source or its reader is slow. To doubt then would let the stages of a chain keep each other slow.
+		if s.unfinished > 0 {
+			p.doubt = min(2*p.doubt+1, maxDoubt)
+			p.wait = p.doubt
+		}
 	case p.wait > 0: // flowing or not, since a crowd of workers may be what slows it
 		p.wait--
 	case flowing && p.doubt > 0:
