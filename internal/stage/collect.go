@@ -13,6 +13,9 @@ import (
 func (s *stage[T, R]) collectFirstDone() {
 	t := s.sprint
 	from := t.booked
+	if t.crew == 1 { // its tasks finish in order, so those that are counted need no look
+		t.booked = max(from, t.counted)
+	}
 	for t.booked < s.pulled && t.at(t.booked).mark.Load() == done(t.booked) {
 		t.booked++
 	}
@@ -50,15 +53,22 @@ func (s *stage[T, R]) collect(from, end int64) {
 		first = s.results.Len()
 		s.results.Grow(n)
 	}
-	for i := range n {
-		c := t.at(from + int64(i))
-		if s.Form == Effects {
-			s.budget.release(c.cost)
-		} else {
-			r := s.results.At(first + i)
-			r.value, r.ctx, r.cost, r.charged, r.state = take(&c.output), c.ctx, c.cost, s.budget != nil, ready
+	switch {
+	case s.Form == Effects:
+		for i := from; i < end; i++ {
+			t.at(i).ctx = nil
+			s.budget.release(t.at(i).cost)
 		}
-		c.ctx = nil
+	case s.Fallible == nil && s.budget == nil:
+		for i := range n {
+			r := s.results.At(first + i)
+			r.value, r.state = take(&t.at(from+int64(i)).output), ready
+		}
+	default:
+		for i := range n {
+			c, r := t.at(from+int64(i)), s.results.At(first+i)
+			r.value, r.ctx, r.cost, r.charged, r.state = take(&c.output), take(&c.ctx), c.cost, s.budget != nil, ready
+		}
 	}
 	if s.Form != Effects {
 		s.gauges.countStored(n)
