@@ -271,6 +271,27 @@ func TestBacklogByDefaultStopsGrowingAtAbout64MiB(t *testing.T) {
 	}
 }
 
+// On the real clock, a stage looks at the memory less often while its results are small.
+func TestBacklogByDefaultStopsGrowingWhenResultsTurnLarge(t *testing.T) {
+	const small, n, size, buffer = 40, 250, 2 << 20, 8
+	var large atomic.Int32
+	for range cp.PMap(cp.NewPool(4), func(i int) []byte {
+		if i == 0 {
+			time.Sleep(300 * time.Millisecond)
+			assert.LessOrEqual(t, int(large.Load()), buffer+2*(64<<20)/size, "large results behind the first")
+		}
+		if i < small {
+			return nil
+		}
+		time.Sleep(200 * time.Microsecond)
+		large.Add(1)
+		return make([]byte, size)
+	}, cpiter.Range(n)) {
+		break
+	}
+	runtime.GC()
+}
+
 func TestBacklogByDefaultShrinksForHugeResults(t *testing.T) {
 	const size, buffer = 40 << 20, 8
 	for _, name := range []string{"PMap", "UPMapErr(Seq)"} {
