@@ -82,5 +82,20 @@ func TestSecondWaiterForAGroupAllocatesNothingForItsTasks(t *testing.T) {
 	})
 	close(filled)
 	assert.NoError(t, first.Wait())
-	assert.Less(t, after.Mallocs-before.Mallocs, uint64(3*n/2), "a task may take one, for the borrowed slot")
+	assert.Less(t, after.Mallocs-before.Mallocs, uint64(n/20))
+}
+
+func TestMapWithinATaskOfItsFullPoolAllocatesNothingForItsItems(t *testing.T) {
+	const n = 10_000
+	p, sum := cp.NewPool(1), 0
+	var before, after runtime.MemStats
+	runInTask(t, p, func() {
+		runtime.ReadMemStats(&before)
+		for v := range cp.PMap(p, func(int) int { return 1 }, cpiter.Range(n)) {
+			sum += v
+		}
+		runtime.ReadMemStats(&after)
+	})
+	assert.Equal(t, n, sum)
+	assert.Less(t, after.Mallocs-before.Mallocs, uint64(n/20))
 }

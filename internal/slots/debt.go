@@ -10,13 +10,15 @@ import "github.com/claypoole/claypoole/internal/list"
 //
 // Invariants:
 //   - A lender has at most one debt to a pool, and a slot pays at most one.
-//   - A debt is among its pool's and its lender's exactly while its slot refers to it.
+//   - A debt is among its pool's and its lender's exactly while it has a lender.
 type debt struct {
 	lender               *lender
-	slot                 *Slot // the borrower's
+	slot                 *Slot // the borrower's, of which it is a part
 	pool                 *Pool
 	poolLink, lenderLink list.Link[debt]
 }
+
+func (s *Slot) paysDebt() bool { return s.debt.lender != nil }
 
 // owes reports whether a debt keeps l from lending its part at this depth.
 func (l *lender) owes(depth int) bool {
@@ -35,19 +37,19 @@ func (l *lender) owe(s *Slot, p *Pool) {
 			break
 		}
 	}
-	d := &debt{lender: l, slot: s, pool: p}
-	s.debt = d
+	d := &s.debt
+	d.lender, d.slot, d.pool = l, s, p
 	p.debts.Push(&d.poolLink, d)
 	l.debts.Push(&d.lenderLink, d)
 }
 
-// clear ends d, which may be nil.
+// clear ends the debt, if there is one.
 func (d *debt) clear() {
-	if d != nil {
-		d.slot.debt = nil
+	if l := d.lender; l != nil {
+		d.lender = nil
 		d.pool.debts.Remove(&d.poolLink)
-		d.lender.debts.Remove(&d.lenderLink)
-		d.lender.notify()
+		l.debts.Remove(&d.lenderLink)
+		l.notify()
 	}
 }
 
@@ -58,9 +60,9 @@ func (l *lender) passDebts() {
 		d.clear()
 		if heir := l.slot.lenderOf(d.pool); heir != nil {
 			heir.owe(d.slot, d.pool)
-		} else if paid := l.slot.debt; paid != nil {
-			paid.clear()
-			paid.lender.owe(d.slot, d.pool)
+		} else if heir := l.slot.debt.lender; heir != nil {
+			l.slot.debt.clear()
+			heir.owe(d.slot, d.pool)
 		}
 	}
 }

@@ -169,7 +169,10 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	if !j.entry.inLine() {
 		return nil
 	}
-	lenders, own := make([]*lender, j.pool.depth+1), l.pool
+	lenders, own := make([]*lender, 0, 4), l.pool // which needs no allocation unless the pool lies deep
+	for range j.pool.depth + 1 {
+		lenders = append(lenders, nil)
+	}
 	for p := j.pool; p != nil; p = p.parent {
 		for own.depth > p.depth {
 			own = own.parent
@@ -211,7 +214,7 @@ func (l *lender) goOn() {
 		default:
 			l.borrowers[p.depth], s.lenders[p.depth], charged = nil, nil, true
 			p.used++
-			if p.overfull() && !l.owes(p.depth) && s.debt == nil {
+			if p.overfull() && !l.owes(p.depth) && !s.paysDebt() {
 				l.owe(s, p)
 			}
 		}

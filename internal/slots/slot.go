@@ -24,8 +24,8 @@ type Slot struct {
 	// The tree's lock guards these.
 	parked  bool // given up by its task (park.go)
 	job     *Job
-	lenders []*lender       // for each depth, who has lent that pool's part; nil if the pool is charged
-	debt    *debt           // that its end pays
+	lenders []*lender       // for each depth, who has lent that pool's part; nil if the pool is charged, and empty if all are
+	debt    debt            // that its end pays
 	link    list.Link[Slot] // among the tree's granted or spare slots
 	jobLink list.Link[Slot] // among the job's grants or resumers
 
@@ -91,15 +91,17 @@ func (s *Slot) unlist() {
 	s.job.granted--
 }
 
+func (s *Slot) isBorrowed() bool { return len(s.lenders) > 0 }
+
 func (s *Slot) lenderOf(p *Pool) *lender {
-	if s.lenders == nil {
+	if !s.isBorrowed() {
 		return nil
 	}
 	return s.lenders[p.depth]
 }
 
 func (s *Slot) occupy(lenders []*lender) {
-	s.lenders = lenders
+	s.lenders = append(s.lenders, lenders...)
 	for p := s.job.pool; p != nil; p = p.parent {
 		if l := s.lenderOf(p); l != nil {
 			l.borrowers[p.depth] = s
@@ -122,7 +124,8 @@ func (s *Slot) vacate() {
 			p.gainedRoom()
 		}
 	}
-	s.lenders = nil
+	clear(s.lenders)
+	s.lenders = s.lenders[:0]
 	s.job.pool.relist()
 	s.debt.clear()
 }
@@ -156,7 +159,7 @@ func (s *Slot) Fail() { s.outcome = failed }
 // takeNext does what finish, a grant and take would, if the job's next task is sure to get the slot.
 func (s *Slot) takeNext() bool {
 	j, p := s.job, s.job.pool
-	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.lenders != nil || s.debt != nil || s.contested() {
+	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.isBorrowed() || s.paysDebt() || s.contested() {
 		return false
 	}
 	p.count(s.outcome, 1)
@@ -226,7 +229,7 @@ func (s *Slot) Keep() bool {
 
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
-	s.charged, s.listed = s.lenders == nil, s.idlerLink.Listed()
+	s.charged, s.listed = !s.isBorrowed(), s.idlerLink.Listed()
 	s.seen = s.job.pool.disturbances.Load()
 	if !keep {
 		s.seen-- // so that Undisturbed fails until the next review

@@ -43,7 +43,7 @@ func (t *tree) newSlot(j *Job) *Slot {
 
 func (t *tree) recycle(s *Slot) {
 	if t.spares < maxIdle {
-		*s = Slot{}
+		*s = Slot{lenders: s.lenders} // which is empty
 		t.spare.Push(&s.link, s)
 		t.spares++
 	}
