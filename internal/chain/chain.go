@@ -58,25 +58,39 @@ func (s *Seq[T]) Run(stop *Stop, yield func(T, error) bool, skip func(T)) {
 
 // Traits are what glue takes over from the sequence that it holds.
 type Traits struct {
-	OnAnnounce func() // may be nil
+	Stages Announcer // may be nil
 
 	placed bool  // it is an Err form, or holds one
 	home   *Stop // of the source in which that was made, if any
 }
 
+// An Announcer stands for the stages in a sequence.
+type Announcer interface {
+	// Announce tells the eager ones that they are being read.
+	Announce()
+}
+
 // MadeIn records the stop of the source in which an Err form is made, which may be nil.
 func (t *Traits) MadeIn(home *Stop) { t.placed, t.home = true, home }
 
-// Announce tells the eager stages in the sequence that they are being read.
+// Announce implements Announcer.
 func (t Traits) Announce() {
-	if t.OnAnnounce != nil {
-		t.OnAnnounce()
+	if t.Stages != nil {
+		t.Stages.Announce()
+	}
+}
+
+type several []Traits
+
+func (s several) Announce() {
+	for _, t := range s {
+		t.Announce()
 	}
 }
 
 // Joined returns the traits of glue that holds several sequences.
 func Joined(held ...Traits) Traits {
-	var joined Traits
+	joined := Traits{Stages: several(held)}
 	for _, t := range held {
 		switch {
 		case !t.placed:
@@ -84,11 +98,6 @@ func Joined(held ...Traits) Traits {
 			joined.MadeIn(t.home)
 		case joined.home != t.home:
 			joined.MadeIn(new(Stop)) // a part of it is outside, whichever source reads it
-		}
-	}
-	joined.OnAnnounce = func() {
-		for _, t := range held {
-			t.Announce()
 		}
 	}
 	return joined

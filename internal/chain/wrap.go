@@ -21,7 +21,7 @@ func Plain[T any](s Seq[T]) iter.Seq[T] {
 		if yield == nil {
 			panic(s)
 		}
-		var failure error
+		s, failure := s, error(nil) // to take the address of the original would cost an allocation
 		s.Announce()
 		s.Run(nil, func(v T, err error) bool { return note(&failure, err) && yield(v) }, nil)
 		fault.Raise(failure)
@@ -36,7 +36,7 @@ func Pairs[A, B any](s Seq[Pair[A, B]]) iter.Seq2[A, B] {
 		if yield == nil {
 			panic(s)
 		}
-		var failure error
+		s, failure := s, error(nil) // to take the address of the original would cost an allocation
 		s.Announce()
 		s.Run(nil, func(p Pair[A, B], err error) bool { return note(&failure, err) && yield(p.First, p.Second) }, nil)
 		fault.Raise(failure)

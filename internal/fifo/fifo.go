@@ -10,8 +10,8 @@ const (
 
 // A Queue is empty at its zero value. It keeps no reference to a value that has left it.
 type Queue[T any] struct {
-	ring      []T // its length is 0 or a power of two
 	head, len int
+	ring      []T // its length is 0 or a power of two
 }
 
 // Reserve makes the first ring of an empty queue.

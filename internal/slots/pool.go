@@ -31,14 +31,14 @@ type Pool struct {
 
 	used     int64 // slots charged to the pool, its subpools' included
 	leaving  int   // slots that the workers of closed streams are about to give back
-	pauses   int
+	pauses   int32
 	pausings atomic.Uint32 // counts the calls of Pause
 	line     line
 	entry    entry // in the parent's line
 
 	queued  int // submitted tasks that have no slot
 	blocked list.List[submitter]
-	door    entry
+	door    *entry // for the first of those, if the queue's size is 0
 
 	stalled      list.List[claim] // nested work that needs room here
 	unstallLink  list.Link[Pool]
@@ -86,6 +86,9 @@ func (p *Pool) NewSubpool(size int, config Config) *Pool {
 func (p *Pool) init(size int, config Config) *Pool {
 	p.config, p.entry.sub = config, p
 	p.size.Store(int64(size))
+	if config.QueueSize == 0 {
+		p.door = new(entry)
+	}
 	if config.Context != nil {
 		p.scope.Init(config.Context)
 		p.mortal = p
@@ -147,7 +150,7 @@ func (p *Pool) Pause() (resume func()) {
 	return sync.OnceFunc(func() { p.addPauses(-1) })
 }
 
-func (p *Pool) addPauses(n int) {
+func (p *Pool) addPauses(n int32) {
 	p.mu.Lock()
 	defer p.unlock()
 	if p.pauses += n; n > 0 {

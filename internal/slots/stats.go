@@ -6,6 +6,12 @@ type Counts struct{ Submitted, Succeeded, Failed, Canceled uint64 }
 // Unfinished returns the number of tasks that are running or waiting.
 func (c Counts) Unfinished() int { return int(c.Submitted - c.Succeeded - c.Failed - c.Canceled) }
 
+// WithSuccesses returns c with each task counted as a success that is not otherwise counted or unfinished.
+func (c Counts) WithSuccesses(unfinished int64) Counts {
+	c.Succeeded = c.Submitted - c.Failed - c.Canceled - uint64(unfinished)
+	return c
+}
+
 type counter uint8
 
 const (

@@ -156,12 +156,12 @@ func (p *Pool) admitWhileRoom() {
 // relistDoor keeps the first submitter in line if the queue's size is 0. Such a queue has
 // room only when a slot is free, and beside a busy stage none ever is.
 func (p *Pool) relistDoor() {
-	if p.config.QueueSize > 0 {
+	if p.door == nil {
 		return
 	}
 	if s := p.blocked.Front(); s == nil {
-		p.line.remove(&p.door)
-	} else if p.line.place(&p.door, rank{priority: int(s.job.priority.Load()), ticket: s.ticket}) {
+		p.line.remove(p.door)
+	} else if p.line.place(p.door, rank{priority: int(s.job.priority.Load()), ticket: s.ticket}) {
 		p.disturb()
 	}
 	p.relist()

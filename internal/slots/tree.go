@@ -17,25 +17,24 @@ type tree struct {
 	serial bool
 
 	// disturbances counts the changes after which a stage's worker may have to give its
-	// slot up. Workers read it between tasks, so it is kept away from the lock.
+	// slot up. Workers read it between tasks, so what seldom changes lies between it and the lock.
 	disturbances atomic.Uint64
-	_            [64]byte
+
+	lenders   list.List[lender] // may have something to lend
+	roomier   list.List[Pool]   // may have room for stalled claims
+	admitting list.List[Pool]   // may take guests that they have refused
+	idlers    list.List[Slot]   // may be idle
+	stalls    int
+	pins      int    // lenders that never park
+	searches  uint64 // stamps the lenders that a search has seen
 
 	mu          sync.Mutex
+	reclaimDue  bool // the idlers have been disturbed
 	tickets     uint64
 	openStreams int
 	deferred    []func()
 	spareCond   *sync.Cond
 	crew
-
-	lenders    list.List[lender] // may have something to lend
-	roomier    list.List[Pool]   // may have room for stalled claims
-	admitting  list.List[Pool]   // may take guests that they have refused
-	idlers     list.List[Slot]   // may be idle
-	reclaimDue bool              // they have been disturbed
-	stalls     int
-	pins       int    // lenders that never park
-	searches   uint64 // stamps the lenders that a search has seen
 }
 
 func (t *tree) nextTicket() uint64 {

@@ -124,12 +124,11 @@ func (l *loop) unlock() {
 	l.asking = l.asking || ask
 	over := !anyLeft && l.inHand == 0
 	counts := l.counts
-	counts.Succeeded = counts.Submitted - counts.Failed - counts.Canceled
 	l.mu.Unlock()
 	if ask {
 		l.job.Ask()
 	} else if over {
-		l.job.Close(counts)
+		l.job.Close(counts.WithSuccesses(0))
 	}
 }
 
@@ -138,12 +137,11 @@ func (l *loop) unlock() {
 func (l *loop) Counts() slots.Counts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c := l.counts
-	c.Succeeded = c.Submitted - c.Failed - c.Canceled - uint64(l.inHand)
+	unfinished := l.inHand
 	for s := l.spans.Front(); s != nil; s = s.link.Next() {
-		c.Succeeded -= uint64(s.left())
+		unfinished += s.left()
 	}
-	return c
+	return l.counts.WithSuccesses(unfinished)
 }
 
 // Resized implements slots.StreamWork.

@@ -11,9 +11,10 @@ import (
 // (pace.go), and for as long as the reader has nothing to read and the items are small. It
 // shrinks if they are huge (weight.go).
 type window struct {
-	buffer int64
-	isRead bool
-	seen   int64 // the reader's progress, when it was last needed
+	buffer    int64
+	isRead    bool // it has been announced, or has a reader
+	hasReader bool
+	seen      int64 // the reader's progress, when it was last needed
 	weight
 }
 

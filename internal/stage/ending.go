@@ -22,11 +22,11 @@ type ending[R any] struct {
 	panicked  error // the first panic, wherever it was
 
 	// What must be done outside the lock is noted here, and done by tidy.
-	untidy     bool
-	stopSource bool
 	toCancel   []cancellation
-	tidying    int // goroutines that are at it
+	stopSource bool
+	untidy     bool
 	closed     bool
+	tidying    int32 // goroutines that are at it
 }
 
 type cancellation struct {
@@ -122,7 +122,7 @@ func (s *stage[T, R]) skipAdmitted(it item[T]) {
 
 // finishLate deals with a task that was past the cutoff when it finished.
 func (s *stage[T, R]) finishLate(r *result[R]) {
-	if r.err != nil {
+	if r.err != nil && s.tally != nil {
 		s.tally.AddLate(r.err)
 	}
 	s.discard(r, s.cause)
@@ -208,7 +208,7 @@ func (s *stage[T, R]) outsideLock(f func()) {
 func (s *stage[T, R]) close() {
 	s.closed, s.contexts = true, taskctx.Slab{}
 	s.pace.stop()
-	counts := s.counts
+	counts := s.allCounts()
 	s.outsideLock(func() { s.job.Close(counts) })
 	s.watchUnread()
 }

@@ -22,7 +22,8 @@ func (r *reader[T, R]) excuseSource(source *chain.Stop) {
 	r.listener = source.Listen(func() {
 		s.lock()
 		defer s.mu.Unlock()
-		r.excuse.started = int64(s.counts.Succeeded+s.counts.Failed) + s.running()
+		c := s.allCounts()
+		r.excuse.started = int64(c.Succeeded+c.Failed) + s.running()
 		r.reviewExcuse()
 	})
 }

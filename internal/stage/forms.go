@@ -25,28 +25,34 @@ func Map[T, R any](c *Call[T, R], o option.Set) chain.Seq[R] {
 	return results
 }
 
+// A lazyPlan is the plan of a lazy map.
+type lazyPlan[T, R any] struct {
+	plan[T, R]
+	announced atomic.Bool // so that a chain is not walked again from each of its stages
+}
+
+// Announce implements chain.Announcer.
+func (p *lazyPlan[T, R]) Announce() {
+	if !p.announced.Swap(true) {
+		p.Source.Announce()
+	}
+}
+
 func lazyMap[T, R any](c *Call[T, R], o *option.Set) (results chain.Seq[R]) {
-	var (
-		p         plan[T, R]
-		announced atomic.Bool // so that a chain is not walked again from each of its stages
-	)
+	p := new(lazyPlan[T, R])
 	p.init(c, o)
 	if p.Pool.Serial() {
 		results.Loop = func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
-			(&stage[T, R]{plan: p}).runSerialLazily(stop, yield)
+			(&stage[T, R]{plan: p.plan}).runSerialLazily(stop, yield)
 		}
 	} else {
 		results.Open = func(stop *chain.Stop) chain.Cursor[R] {
-			s, here := &stage[T, R]{plan: p}, chain.Here()
+			s, here := &stage[T, R]{plan: p.plan}, chain.Here()
 			s.begin(here, stop)
 			return s.read(here, stop)
 		}
 	}
-	results.OnAnnounce = func() {
-		if !announced.Swap(true) {
-			p.Source.Announce()
-		}
-	}
+	results.Stages = p
 	return results
 }
 
@@ -54,6 +60,7 @@ func lazyMap[T, R any](c *Call[T, R], o *option.Set) (results chain.Seq[R]) {
 func Do[T any](c *Call[T, struct{}], o option.Set) (err error) {
 	s, here := new(stage[T, struct{}]), chain.Here()
 	s.plan.init(c, &o)
+	s.tally = new(fault.Tally)
 	s.begin(here, nil)
 	r := s.read(here, nil)
 	chain.Use(r, func() { _, _, err = r.Next(nil) })

@@ -4,23 +4,22 @@ import (
 	"cmp"
 
 	"github.com/claypoole/claypoole/internal/chain"
-	"github.com/claypoole/claypoole/internal/fifo"
 )
 
 // hooks are the calls of OnSkip and OnDiscard that are due. A sweeper goroutine makes them,
 // one at a time, so that whoever stops a stage never waits for a user's code.
 type hooks struct {
-	due      fifo.Queue[func()]
+	due      []func()
 	sweeping bool
 	attended bool // the caller of a serial stage is in it, and will make them itself
 }
 
-func (h *hooks) isIdle() bool { return h.due.Len() == 0 && !h.sweeping }
+func (h *hooks) isIdle() bool { return len(h.due) == 0 && !h.sweeping }
 
-func (h *hooks) needSweeper() bool { return h.due.Len() > 0 && !h.sweeping && !h.attended }
+func (h *hooks) needSweeper() bool { return len(h.due) > 0 && !h.sweeping && !h.attended }
 
 func (s *stage[T, R]) callHook(hook func()) {
-	s.hooks.due.Push(hook)
+	s.hooks.due = append(s.hooks.due, hook)
 	s.untidy = true
 }
 
@@ -81,11 +80,12 @@ func (s *stage[T, R]) sweep() {
 	}()
 	for {
 		s.lock()
-		if s.hooks.due.Len() == 0 {
+		if len(s.hooks.due) == 0 {
 			s.mu.Unlock()
 			return
 		}
-		hook := s.hooks.due.Pop()
+		hook := take(&s.hooks.due[0])
+		s.hooks.due = s.hooks.due[1:]
 		s.mu.Unlock()
 		s.Pool.Guard(hook, s.hookPanicked)
 	}

@@ -57,13 +57,13 @@ func (s *stage[T, R]) endMeter() {
 func (s *stage[T, R]) reading() meter.Reading {
 	s.lock()
 	defer s.mu.Unlock()
-	running := s.running()
+	c, running := s.allCounts(), s.running()
 	r := meter.Reading{
-		Pulled: s.counts.Submitted, Succeeded: s.counts.Succeeded, Failed: s.counts.Failed,
+		Pulled: c.Submitted, Succeeded: c.Succeeded, Failed: c.Failed,
 		Delivered: s.gauges.delivered.Load(), Busy: s.gauges.busy,
 		Running: int(running), Waiting: int(s.unfinished - running),
 	}
-	if s.Form != Effects && (s.reader != nil || !s.isAbandoned()) && !s.halted.Load() && !s.gauges.loopEnded {
+	if s.Form != Effects && (s.hasReader || !s.isAbandoned()) && !s.halted.Load() && !s.gauges.loopEnded {
 		r.Ready = int(s.gauges.stored - r.Delivered)
 	}
 	s.gauges.watch.Fill(&r)
@@ -74,7 +74,7 @@ func (s *stage[T, R]) reading() meter.Reading {
 func (s *stage[T, R]) limit() meter.Limit {
 	slotsFull := s.gauges.inLine && s.startable() > 0 || s.sprint == nil && s.serving >= s.Pool.Size()
 	switch {
-	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && s.reader == nil:
+	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && !s.hasReader:
 		return meter.Over
 	case s.driver == pulling && slotsFull:
 		return meter.Tasks

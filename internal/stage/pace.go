@@ -29,17 +29,17 @@ const (
 // that if a task has turned out to be slow. The same timer widens the backlog of a reader that
 // keeps up. It runs only while items flow fast, and never on a fake clock.
 type pace struct {
-	tiny, brief bool
-	crowded     bool  // since the last tick, a sprint has ended for lack of a slot
-	crew        int   // if above 0, this many workers are enough
-	earned      int64 // backlog beyond the buffer's size
+	tiny, brief      bool
+	ticking, stopped bool  // the timer
+	crowded          bool  // since the last tick, a sprint has ended for lack of a slot
+	crew             int   // if above 0, this many workers are enough
+	earned           int64 // backlog beyond the buffer's size
 
 	sampled     time.Duration // the time of a recent task
-	doubt, wait int           // ticks to let pass before tasks count as tiny again
+	doubt, wait int32         // ticks to let pass before tasks count as tiny again
 
 	cores              int
 	timer              *time.Timer
-	ticking, stopped   bool
 	at                 time.Duration
 	finished, progress int64
 }

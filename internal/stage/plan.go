@@ -24,11 +24,12 @@ const (
 // A Call holds the arguments of a map or of PDoseq.
 type Call[T, R any] struct {
 	Form     Form
+	Pairs    bool // T is a chain.Pair
+	lazy     bool // set from the options
 	Context  context.Context
 	Pool     *slots.Pool
 	Priority int
 	Source   chain.Seq[T]
-	Pairs    bool // T is a chain.Pair
 
 	// One of these is set.
 	Plain    func(T) R
@@ -43,7 +44,6 @@ const byDefault = -1
 // stage from it for each loop.
 type plan[T, R any] struct {
 	Call[T, R]
-	lazy                      bool
 	givenBuffer, givenBacklog int64 // or byDefault
 	sourceWait                chain.Wait
 

@@ -35,10 +35,6 @@ type reader[T, R any] struct {
 	source   *chain.Stop // of the source that the loop is in, if any
 	excuse   *excuse
 
-	// The stage's lock guards these, which matter only while tasks are brief.
-	refilled time.Duration
-	quick    bool // over its last batch
-
 	// These belong to the reader's goroutine.
 	batch    []result[R]
 	next     int   // in batch
@@ -49,19 +45,23 @@ type reader[T, R any] struct {
 	simple   bool  // and none of its results is charged or hidden
 	ended    bool
 	mortal   bool // a context or a stop can end the loop
+
+	// The stage's lock guards these, which matter only while tasks are brief.
+	quick    bool // over its last batch
+	refilled time.Duration
 }
 
 // read begins the loop of the goroutine at here.
 func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
-	r := &reader[T, R]{stage: s, stop: stop, source: here.Stop, mortal: stop != nil || s.scope.CanEnd(), bell: wake.NewBell()}
+	r, bell := &s.reader, wake.NewBell()
 	s.lock()
-	if s.reader != nil {
+	if s.hasReader {
 		s.mu.Unlock()
 		fault.Misuse("the results of an eager map can be ranged over only once; " +
 			"keep them with slices.Collect, or use package lazy, whose maps run afresh for each loop")
 	}
-	s.reader, s.hooks.attended = r, s.Pool.Serial()
-	s.isRead = true
+	r.stage, r.stop, r.source, r.bell, r.mortal = s, stop, here.Stop, bell, stop != nil || s.scope.CanEnd()
+	s.hasReader, s.isRead, s.hooks.attended = true, true, s.Pool.Serial()
 	s.unlock()
 
 	r.wait.Begin(here.Works, &s.job.Job, &s.agent)

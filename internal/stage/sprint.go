@@ -122,10 +122,8 @@ func (s *stage[T, R]) book() {
 }
 
 func (s *stage[T, R]) countFinished(finished int64) {
-	n := finished - s.sprint.counted
+	s.unfinished -= finished - s.sprint.counted
 	s.sprint.counted = finished
-	s.unfinished -= n
-	s.counts.Succeeded += uint64(n)
 }
 
 // endSprint ends the sprint, if there is one.

@@ -32,20 +32,7 @@ import (
 //     progress again. So one of them sees the other. While tasks are tiny that is left to the
 //     reader's next turn of the lock, or to the pace's timer.
 type stage[T, R any] struct {
-	// These come first, and so lie far from the lock's cache line.
-	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
-	starved  atomic.Bool
-	halted   atomic.Bool // written under the lock
-
-	plan[T, R]
-	job      slots.Stream
-	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
-	agent    slots.Agent
-	stop     chain.Stop // the source's
-	patience chain.Patience
-	frame    chain.Frame
-	track    *track[T, R] // the driver's own: that of the latest sprint
-
+	// The lock comes first, in one cache line with what a worker changes for each task.
 	mu         sync.Mutex
 	queued     atomic.Int32 // goroutines that wait for it
 	driver     driverState
@@ -54,31 +41,44 @@ type stage[T, R any] struct {
 	asking     bool // for a slot, and no worker has come since
 	unfinished int64
 	waiting    fifo.Queue[item[T]]
-	counts     slots.Counts
-	pulled     int64 // counts errors of the source too
-	parked     int64 // unfinished items that wait for their key or have given up their slot
 
+	pulled      int64        // counts errors of the source too
+	counts      slots.Counts // without the successes
 	results     fifo.Queue[result[R]]
 	firstResult int64
 
+	parked   int64        // unfinished items that wait for their key or have given up their slot
 	serving  int          // workers whose task is not parked
 	sprint   *track[T, R] // nil unless one is on
 	seats    seats
 	contexts taskctx.Slab
 
-	bell   wake.Bell // the driver's
-	reader *reader[T, R]
+	bell wake.Bell // the driver's
 	window
 	pace pace
 	ending[R]
 	hooks hooks
-	tally fault.Tally
 	unreadState
 
 	gate   *gate[T]
 	budget *budget
 	fences fences
 	gauges *gauges
+	tally  *fault.Tally // of a stage of Effects
+
+	// The rest is read without the lock.
+	halted  atomic.Bool // written under it
+	starved atomic.Bool
+	plan[T, R]
+	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
+	job      slots.Stream
+	agent    slots.Agent
+	stop     chain.Stop // the source's
+	patience chain.Patience
+	frame    chain.Frame
+	track    *track[T, R] // the driver's own: that of the latest sprint
+	reader   reader[T, R]
+	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
 }
 
 // An item is a pulled input.
@@ -186,12 +186,9 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	if s.untidy || s.driver == gone && s.unfinished == 0 {
 		s.tidy()
 	}
-	var (
-		wakeReader *reader[T, R]
-		ask        bool
-	)
-	if s.awaits != nothing && s.readerMayGo() {
-		s.awaits, wakeReader = nothing, s.reader
+	wakeReader, ask := s.awaits != nothing && s.readerMayGo(), false
+	if wakeReader {
+		s.awaits = nothing
 	}
 	wokeDriver = s.driver == asleep && s.driverMayGo()
 	if wokeDriver {
@@ -214,8 +211,8 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	s.mu.Unlock()
 	jitter.Step()
 
-	if wakeReader != nil {
-		wakeReader.wake()
+	if wakeReader {
+		s.reader.wake()
 	}
 	jitter.Step()
 	if ask && s.job.Ask() && (sprinting || s.gauges != nil) {
@@ -258,5 +255,7 @@ func (s *stage[T, R]) startable() int {
 func (s *stage[T, R]) Counts() slots.Counts {
 	s.lock()
 	defer s.mu.Unlock()
-	return s.counts
+	return s.allCounts()
 }
+
+func (s *stage[T, R]) allCounts() slots.Counts { return s.counts.WithSuccesses(s.unfinished) }

@@ -44,7 +44,7 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 	t := new(token)
 	s.token = t
 	return chain.Seq[R]{
-		Traits: chain.Traits{OnAnnounce: s.announce},
+		Traits: chain.Traits{Stages: s},
 		Open: func(stop *chain.Stop) chain.Cursor[R] {
 			defer runtime.KeepAlive(t)
 			return s.read(chain.Here(), stop)
@@ -52,7 +52,8 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 	}
 }
 
-func (s *stage[T, R]) announce() {
+// Announce implements chain.Announcer.
+func (s *stage[T, R]) Announce() {
 	s.lock()
 	defer s.unlock()
 	s.isRead = true
@@ -60,7 +61,7 @@ func (s *stage[T, R]) announce() {
 
 // pileUp follows each new result.
 func (s *stage[T, R]) pileUp() {
-	if s.reader != nil || s.Form == Effects {
+	if s.hasReader || s.Form == Effects {
 		return
 	}
 	if s.token != nil && !s.isRead {
@@ -81,7 +82,7 @@ func (s *stage[T, R]) pileUp() {
 // watchUnread follows the closing of the job, if a cancellation would still have results to
 // discard. It releases the lock meanwhile.
 func (s *stage[T, R]) watchUnread() {
-	if s.reader != nil || s.isAbandoned() || s.onDiscard == nil || s.results.Len() == 0 || !s.scope.CanEnd() {
+	if s.hasReader || s.isAbandoned() || s.onDiscard == nil || s.results.Len() == 0 || !s.scope.CanEnd() {
 		return
 	}
 	f := cmp.Or(s.fate, new(fate))

@@ -130,9 +130,7 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 		return
 	}
 	s.unfinished--
-	if r.err == nil && r.state == ready {
-		s.counts.Succeeded++
-	} else {
+	if r.err != nil || r.state != ready {
 		s.counts.Failed++
 	}
 	r.cost, r.charged = it.cost, s.budget != nil
