@@ -6,67 +6,81 @@ import (
 	"github.com/claypoole/claypoole/internal/list"
 )
 
-// admission is how a parked task goes on once its wait is over.
+// admission is how a parked task goes on once its wait is over. It has queued ahead of all others
+// (park.go), but must not be left to wait for the end of some unrelated task. There are three cases.
 //
-// If a task has ended the wait, it gets that one's slot. Otherwise none may come free, so it goes on
-// over the size, as a guest. So does the first in line when a slot goes to pay for a guest. Any
-// number of parked tasks may be woken at once, so a pool that is over its size takes no more guests
-// than its size. The others wait until that has changed. A task whose context ends in Blocking
-// is a guest too, and is never refused.
+//   - A slot is free, or the task that has ended the wait is about to give one back. It takes that.
+//   - No slot is in sight, because a timer, a source or a stop has ended the wait. It goes on over
+//     the pool's size, as a guest.
+//   - The same, but the pool has as many guests as its size. Any number of tasks may be woken at
+//     once, so the pool refuses it until that has changed. A task whose context has ended, in
+//     Blocking or in a wait for a stream, is never refused.
+//
+// While a pool has guests, a slot that is given back may only lessen the excess, and so not reach
+// the task that counted on it. That task then becomes a guest too.
 //
 // Invariants:
-//   - A pool's guests counts those of its subpools too. A task is one until it ends or parks.
+//   - A pool's guests counts those of its subpools too.
 //   - A lender is among a pool's refused exactly while refusedBy is that pool.
 //   - Whenever the lock is free, a pool that has refused anyone would do so again.
 type admission struct {
-	expectsSlot bool // see Wait.freesSlot
-	guest       bool
-	refusedBy   *Pool
-	refusedLink list.Link[lender]
+	slotIsComing bool // the first case, as things stood when the wait ended
+	guest        bool // until it ends, parks or begins another wait
+	refusedBy    *Pool
+	refusedLink  list.Link[lender]
 }
 
-// freesSlot is asked as the wait ends. It reports whether a task has ended it, whose slot is
-// about to come free. The waiter's own subpool is then kept to its size too.
-func (w *Wait) freesSlot() bool {
+// guestbook is a pool's side of admission.
+type guestbook struct {
+	guests       int64
+	refused      list.List[lender]
+	slotAbsorbed bool // one has just been given back, and has only lessened the excess
+	admitLink    list.Link[Pool]
+}
+
+// bringsSlot is asked as the wait ends. It reports whether the waiter should count on a slot.
+func (w *Wait) bringsSlot() bool {
 	j, own := w.job, w.task.pool
-	byTask := w.untilClosed != nil && !w.drains || w.offered.Load()
-	return byTask && j.pool.tree == own.tree && (!j.pool.anyOverfull() || own.full() && !j.pool.within(own))
+	endedByTask := w.offered.Load() || w.untilClosed != nil && !w.drains
+	switch {
+	case !endedByTask || j.pool.tree != own.tree:
+		return false
+	case own.full() && !j.pool.within(own):
+		return true // as guests, all who wait for work outside their subpool would break its limit
+	}
+	return !j.pool.anyOverfull() // or the slot will only lessen the excess
 }
 
-// anyOverfull reports whether p or a pool above it is over its size.
-func (p *Pool) anyOverfull() bool {
-	for p != nil && !p.overfull() {
-		p = p.parent
+// awaitTurn returns once a task that has queued has a slot, or may go on as a guest. It releases the
+// lock meanwhile. j is what it has waited for, or nil, and the rest is as for Wait.Resume.
+func (l *lender) awaitTurn(j *Job, stopped bool, stop Stop) {
+	if l.slot.parked && l.slotIsComing && !stopped {
+		l.awaitSlot(stop)
+	} else {
+		l.awaitAdmission(j, stop)
 	}
-	return p != nil
+	l.awaitAdmission(j, nil) // if the stop has cut that short
+}
+
+func (l *lender) awaitAdmission(j *Job, stop Stop) {
+	if !l.slot.parked || j != nil && j.kind == stream && j.Doomed() { // only one task waits for a stream
+		return
+	}
+	if p := l.refuser(); p != nil {
+		l.setRefusedBy(p)
+		l.awaitSlot(stop)
+	}
 }
 
 func (p *Pool) refusesGuests() bool { return p.guests >= p.size.Load() && p.overfull() }
 
-// admitOverSize reports whether a task that has waited for j, which may be nil, may go on without
-// a free slot. It always may if the context of a stream has ended, since only one task waits for that.
-func (l *lender) admitOverSize(j *Job) bool {
-	if j != nil && j.kind == stream && j.Doomed() {
-		return true
+// refuser returns a pool that would not take l as a guest, or nil.
+func (l *lender) refuser() *Pool {
+	p := l.pool
+	for p != nil && !p.refusesGuests() {
+		p = p.parent
 	}
-	for p := l.pool; p != nil; p = p.parent {
-		if p.refusesGuests() {
-			l.setRefusedBy(p)
-			return false
-		}
-	}
-	return true
-}
-
-// overdraw lets a task that has queued go on as a guest.
-func (l *lender) overdraw() {
-	l.resume(nil)
-	l.guest, l.overdrawn = true, true
-	for p := l.pool; p != nil; p = p.parent {
-		p.guests++
-	}
-	l.slot.job.relist()
-	l.pool.disturb()
+	return p
 }
 
 func (l *lender) setRefusedBy(p *Pool) {
@@ -78,7 +92,27 @@ func (l *lender) setRefusedBy(p *Pool) {
 	}
 }
 
-// leaveAsGuest precedes the task's leaving its slot.
+// enterAsGuest lets a task that has queued go on without a free slot.
+func (l *lender) enterAsGuest() {
+	l.resume(nil)
+	l.guest = true
+	for p := l.pool; p != nil; p = p.parent {
+		p.guests++
+	}
+	l.slot.job.relist()
+	l.pool.disturb()
+}
+
+// settleAsGuest precedes a guest's next wait. While a pool is over its size, it has no slot to lend.
+func (l *lender) settleAsGuest() {
+	if !l.pool.anyOverfull() {
+		l.leaveAsGuest()
+	} else if !l.pinned {
+		l.park()
+	}
+}
+
+// leaveAsGuest does nothing unless the task is one.
 func (l *lender) leaveAsGuest() {
 	if !l.guest {
 		return
@@ -92,20 +126,22 @@ func (l *lender) leaveAsGuest() {
 
 // reviewGuests follows a change after which p may take a guest. It has dispatch call admitOne.
 func (p *Pool) reviewGuests() {
-	if (p.paidForGuest || !p.refused.Empty()) && !p.admitLink.Listed() {
+	if (p.slotAbsorbed || !p.refused.Empty()) && !p.admitLink.Listed() {
 		p.admitting.Push(&p.admitLink, p)
 	}
 }
 
 func (p *Pool) admitOne() {
 	l := p.refused.Front()
-	if p.paidForGuest {
-		l, p.paidForGuest = cmp.Or(p.firstWaiter(), l), false
+	if p.slotAbsorbed {
+		l, p.slotAbsorbed = cmp.Or(p.firstWaiter(), l), false
 	}
 	if l == nil || p.refusesGuests() {
 		p.admitting.Remove(&p.admitLink)
-	} else if l.admitOverSize(nil) {
-		l.overdraw()
+	} else if other := l.refuser(); other != nil {
+		l.setRefusedBy(other)
+	} else {
+		l.enterAsGuest()
 	}
 }
 

@@ -199,7 +199,7 @@ func (l *lender) goOn() {
 	l.wait = nil
 	if l.slot.parked {
 		if !l.blocking {
-			l.expectsSlot = w.freesSlot()
+			l.slotIsComing = w.bringsSlot()
 			l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()}) // the latest first
 		}
 		return

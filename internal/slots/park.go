@@ -6,20 +6,19 @@ package slots
 // parked task. That one may be waiting for any work of the pool, which would never start if
 // every slot were held by those who wait for it.
 //
-// A parked task queues for a slot before it goes on. One whose wait has just ended goes first,
-// and so gets the slot of the task that ended it.
+// A parked task queues for a slot before it goes on. One whose wait for other work has just ended
+// goes first, and guest.go tells how long it may be kept.
 //
 // Invariants:
 //   - A parked task has no borrower and no debt, and no pool is charged for it.
 //   - A lender's heldUp counts its claims on jobs that have a parked task.
 type parking struct {
-	heldUp    int
-	parkings  int // of which its stream has been told
-	rank      rank
-	resumed   chan struct{}
-	overdrawn bool // it has gone on without a free slot
-	pinned    bool // see WithoutBlocking
-	blocking  bool // it is in Blocking
+	heldUp   int
+	parkings int // of which its stream has been told
+	rank     rank
+	resumed  chan struct{}
+	pinned   bool // see WithoutBlocking
+	blocking bool // it is in Blocking
 	admission
 }
 
@@ -28,7 +27,7 @@ func (l *lender) park() {
 	l.passDebts()
 	l.leaveAsGuest()
 	s.vacate()
-	s.parked, l.overdrawn = true, false
+	s.parked = true
 	j.countParked(1)
 	l.notify()
 	if j.stream != nil {
@@ -58,15 +57,6 @@ func (l *lender) mustPark() bool {
 		}
 	}
 	return true
-}
-
-// repay precedes a wait of a task that went on without a free slot. It has none to lend while
-// a pool is still over its size.
-func (l *lender) repay() {
-	l.overdrawn = false
-	if l.pool.anyOverfull() && !l.pinned {
-		l.park()
-	}
 }
 
 // queue asks for a slot for a parked task, unless it has asked.
@@ -119,7 +109,7 @@ func (l *lender) awaitSlot(stop Stop) {
 func (l *lender) unpark() {
 	j, t := l.slot.job, l.pool.tree
 	if l.slot.parked {
-		l.overdraw()
+		l.enterAsGuest()
 	}
 	parkings := l.parkings
 	l.parkings = 0

@@ -40,13 +40,10 @@ type Pool struct {
 	blocked list.List[submitter]
 	door    *entry // for the first of those, if the queue's size is 0
 
-	stalled      list.List[claim] // nested work that needs room here
-	unstallLink  list.Link[Pool]
-	debts        list.List[debt]
-	guests       int64 // see admission
-	refused      list.List[lender]
-	paidForGuest bool // a slot has just been given back, and has made no room
-	admitLink    list.Link[Pool]
+	stalled     list.List[claim] // nested work that needs room here
+	unstallLink list.Link[Pool]
+	debts       list.List[debt]
+	guestbook
 
 	tasks    list.List[Job]  // open jobs of submitted tasks
 	streams  list.List[Job]  // open stages and slice forms
@@ -173,6 +170,14 @@ func (p *Pool) paused() bool { return p.pauses > 0 && !p.stopped() }
 func (p *Pool) full() bool { return p.used >= p.size.Load() }
 
 func (p *Pool) overfull() bool { return p.used > p.size.Load() }
+
+// anyOverfull reports whether p or a pool above it is over its size.
+func (p *Pool) anyOverfull() bool {
+	for p != nil && !p.overfull() {
+		p = p.parent
+	}
+	return p != nil
+}
 
 // room returns how many more tasks of p could start now.
 func (p *Pool) room() int64 {

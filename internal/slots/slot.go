@@ -119,7 +119,7 @@ func (s *Slot) vacate() {
 			l.borrowers[p.depth] = nil
 			l.notify()
 		} else {
-			p.paidForGuest = p.paidForGuest || p.guests > 0 && p.overfull()
+			p.slotAbsorbed = p.slotAbsorbed || p.guests > 0 && p.overfull()
 			p.used--
 			p.gainedRoom()
 		}

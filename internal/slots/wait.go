@@ -24,7 +24,8 @@ type Wait struct {
 	agent *Agent  // the waiter, if that is a source
 	link  list.Link[Wait]
 
-	armed, offered atomic.Bool
+	armed   atomic.Bool
+	offered atomic.Bool // the waker is a worker that will give its slot up if the task needs it
 }
 
 // Begin starts the wait of the agent by for a job, or for a source that has none.
@@ -103,8 +104,8 @@ func (w *Wait) Lend() {
 // beginWait lends first to the job that the task waits for.
 func (l *lender) beginWait(w *Wait) {
 	begins := l.wait == nil // and so has lent nothing yet
-	if l.wait = w; begins && l.overdrawn {
-		l.repay()
+	if l.wait = w; begins && l.guest {
+		l.settleAsGuest()
 	}
 	if w.job != nil && w.job.pool.tree == l.pool.tree && l.canServe() {
 		l.lendTo(w.job)
@@ -148,11 +149,8 @@ func (w *Wait) resume(stopped bool, stop Stop) {
 		l.pool.unlock()
 		return
 	}
-	if l.pool.dispatch(); l.slot.parked && (l.expectsSlot && !stopped || !l.admitOverSize(w.job)) {
-		if l.awaitSlot(stop); l.slot.parked && !l.admitOverSize(w.job) {
-			l.awaitSlot(nil)
-		}
-	}
+	l.pool.dispatch()
+	l.awaitTurn(w.job, stopped, stop)
 	l.unpark()
 }
 

@@ -84,8 +84,8 @@ func Run(c Call) error {
 		panic(l.panicked)
 	}
 	err := l.failure
-	if l.halted != nil || late != nil {
-		err = fault.Both(cmp.Or(l.halted, late), l.failure)
+	if cause := cmp.Or(l.halted, late); cause != nil {
+		err = fault.Both(cause, err)
 	}
 	if c.GoesOn {
 		return l.tally.Join(err)
@@ -144,12 +144,8 @@ func (l *loop) Counts() slots.Counts {
 	return l.counts.WithSuccesses(unfinished)
 }
 
-// Resized implements slots.StreamWork.
-func (l *loop) Resized() {
-	l.mu.Lock()
-	defer l.unlock()
-	l.held.Store(l.isHeld())
-}
+// Resized implements slots.StreamWork. The size matters only to how many tasks may park.
+func (l *loop) Resized() { l.Parked(0) }
 
 // Parked implements slots.StreamWork. No index is taken while too many tasks are in Blocking.
 func (l *loop) Parked(change int) {
