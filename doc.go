@@ -83,7 +83,8 @@
 //
 // A task may start maps, futures and groups on its own pool and wait for them, to any
 // depth. While it waits in a loop over a map, in PDoseq, in a slice form or in Wait, it
-// lends its slot to that work. It goes on as soon as its result is ready, even if the
-// pool must then run one task over its size for a while. Wrap any other wait for the
-// pool's own tasks in [Blocking].
+// lends its slot to that work. It goes on as soon as its result is ready, so each such task
+// may put the pool one over its size for a while. Wrap any other wait for the pool's own
+// tasks in [Blocking]. A task that waits for one in Blocking gives its slot up too, and may
+// have to wait for a free one before it goes on.
 package claypoole

@@ -76,7 +76,7 @@ func batches[T any](s chain.Seq[T], limit int64, cost func(T) int64, maxWait tim
 			s.Run(stop, b.add, skip)
 			b.flush()
 		} else {
-			b.runTimed(s.Cursor(stop, true, chain.WaitOf(&o.Set, stop), skip))
+			b.runTimed(s.Cursor(stop, true, chain.WaitLimitOf(&o.Set, stop), skip))
 		}
 	}}
 }

@@ -29,6 +29,6 @@ func merge[T, S any](seqs []S, unwrap func(S) chain.Seq[T], opts []cp.Option) ch
 		traits[i] = held[i].Traits
 	}
 	return chain.Seq[T]{Traits: chain.Joined(traits...), Loop: func(stop *chain.Stop, yield func(T, error) bool, skip func(T)) {
-		chain.Drain(chain.Relay(held, stop, chain.WaitOf(&o.Set, stop), o.skipper(skip)), yield)
+		chain.Drain(chain.Relay(held, stop, chain.WaitLimitOf(&o.Set, stop), o.skipper(skip)), yield)
 	}}
 }

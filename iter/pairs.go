@@ -28,7 +28,7 @@ func Enumerate[T any](seq iter.Seq[T]) iter.Seq2[int, T] {
 func Zip[A, B any](as iter.Seq[A], bs iter.Seq[B]) iter.Seq2[A, B] {
 	left, right := chain.From("the source as", as), chain.From("the source bs", bs)
 	loop := func(stop *chain.Stop, yield func(chain.Pair[A, B], error) bool, _ func(chain.Pair[A, B])) {
-		cursor := right.Cursor(stop, false, chain.WaitOf(new(option.Set), stop), nil)
+		cursor := right.Cursor(stop, false, chain.WaitLimitOf(new(option.Set), stop), nil)
 		chain.Use(cursor, func() {
 			left.Run(stop, func(a A, err error) bool {
 				pair, status := chain.Pair[A, B]{First: a}, chain.Item

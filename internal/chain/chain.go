@@ -29,6 +29,9 @@ type Seq[T any] struct {
 	Traits
 }
 
+// IsUsers reports whether s is a user's iterator, and not one of the library's own.
+func (s *Seq[T]) IsUsers() bool { return s.Values != nil || s.Results != nil }
+
 // Run is one loop over s. Errors come in their place, also from a plain map that its pool
 // has aborted.
 //
@@ -60,8 +63,8 @@ func (s *Seq[T]) Run(stop *Stop, yield func(T, error) bool, skip func(T)) {
 type Traits struct {
 	Stages Announcer // may be nil
 
-	placed bool  // it is an Err form, or holds one
-	home   *Stop // of the source in which that was made, if any
+	hasErrForm bool  // it is an Err form, or holds one
+	madeIn     *Stop // of the source in which that was made, if any
 }
 
 // An Announcer stands for the stages in a sequence.
@@ -71,7 +74,7 @@ type Announcer interface {
 }
 
 // MadeIn records the stop of the source in which an Err form is made, which may be nil.
-func (t *Traits) MadeIn(home *Stop) { t.placed, t.home = true, home }
+func (t *Traits) MadeIn(source *Stop) { t.hasErrForm, t.madeIn = true, source }
 
 // Announce implements Announcer.
 func (t Traits) Announce() {
@@ -93,10 +96,10 @@ func Joined(held ...Traits) Traits {
 	joined := Traits{Stages: several(held)}
 	for _, t := range held {
 		switch {
-		case !t.placed:
-		case !joined.placed:
-			joined.MadeIn(t.home)
-		case joined.home != t.home:
+		case !t.hasErrForm:
+		case !joined.hasErrForm:
+			joined.MadeIn(t.madeIn)
+		case joined.madeIn != t.madeIn:
 			joined.MadeIn(new(Stop)) // a part of it is outside, whichever source reads it
 		}
 	}

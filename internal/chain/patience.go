@@ -11,21 +11,21 @@ import (
 
 const defaultSourceWait = 5 * time.Second
 
-// A Wait is how long to wait for a source that is stuck after a stop.
-type Wait struct {
+// A WaitLimit is how long to wait for a source that is stuck after a stop.
+type WaitLimit struct {
 	limit time.Duration // negative for ever
 	given bool          // by the user, who then needs no warning
 }
 
-// WaitOf returns the wait that the options set, or else that of the stage that reads.
-func WaitOf(o *option.Set, reader *Stop) Wait {
+// WaitLimitOf returns the wait that the options set, or else that of the stage that reads.
+func WaitLimitOf(o *option.Set, reader *Stop) WaitLimit {
 	switch {
 	case o.Has(option.WithSourceWait):
-		return Wait{o.SourceWait, true}
+		return WaitLimit{o.SourceWait, true}
 	case reader != nil && reader.patience != nil:
 		return reader.patience.wait
 	}
-	return Wait{limit: defaultSourceWait}
+	return WaitLimit{limit: defaultSourceWait}
 }
 
 // Patience is the time that a source may spend in a user's code after its stop.
@@ -36,7 +36,7 @@ func WaitOf(o *option.Set, reader *Stop) Wait {
 //   - The source sets inUser and then reads started, and the stop does the reverse, so one of
 //     them sees the other and reviews the timer.
 type Patience struct {
-	wait   Wait
+	wait   WaitLimit
 	waiter Waiter
 
 	inUser, started atomic.Bool
@@ -54,7 +54,7 @@ type Patience struct {
 type Waiter interface{ GiveUp() }
 
 // Init prepares p.
-func (p *Patience) Init(wait Wait, waiter Waiter) { p.wait, p.waiter = wait, waiter }
+func (p *Patience) Init(wait WaitLimit, waiter Waiter) { p.wait, p.waiter = wait, waiter }
 
 // Enter says that the source is about to call a user's code.
 func (s *Stop) Enter() { s.setInUser(true) }

@@ -14,7 +14,7 @@ import (
 
 // Cursor begins a loop over s that is pulled from. Unless prompt is set, the cursor may be
 // slow to be interrupted. The other arguments are those of Relay.
-func (s Seq[T]) Cursor(stop *Stop, prompt bool, wait Wait, skip func(T)) Cursor[T] {
+func (s Seq[T]) Cursor(stop *Stop, prompt bool, wait WaitLimit, skip func(T)) Cursor[T] {
 	if s.Open != nil && (!prompt || !s.Slow) {
 		return s.Open(stop)
 	}
@@ -24,7 +24,7 @@ func (s Seq[T]) Cursor(stop *Stop, prompt bool, wait Wait, skip func(T)) Cursor[
 // Relay returns a cursor over the items of seqs as they come. Each runs on a goroutine of
 // its own, since iter.Pull is fatal to a source that locks its thread. An item that was
 // pulled and not taken goes to skip, which may be nil.
-func Relay[T any](seqs []Seq[T], stop *Stop, wait Wait, skip func(T)) Cursor[T] {
+func Relay[T any](seqs []Seq[T], stop *Stop, wait WaitLimit, skip func(T)) Cursor[T] {
 	r := &relay[T]{outer: stop, onSkip: skip, bell: wake.NewBell(), skipping: make(chan struct{}, 1)}
 	by, scope := slots.Identify(), new(taskctx.Scope)
 	r.agent.InitSource(nil, by)
@@ -119,7 +119,7 @@ func (r *relay[T]) sleep(interrupt <-chan struct{}) bool {
 func (r *relay[T]) start() {
 	r.started, r.live = true, len(r.feeders)
 	for _, f := range r.feeders {
-		(&Frame{Stop: &f.stop, Works: &r.agent, Body: f.run}).Go()
+		(&Frame{Stop: &f.stop, By: &r.agent, Body: f.run}).Go()
 	}
 }
 

@@ -20,7 +20,8 @@ import (
 // Invariants:
 //   - When Fire returns, in any goroutine, every listener has been called. So a stop has
 //     then reached the head of the chain.
-//   - Listeners do not block, and are called before the patience starts to run out.
+//   - A listener may wait for the stops further up to fire, but never for a task or a source.
+//   - Listeners are called before the patience starts to run out.
 type Stop struct {
 	scope    *taskctx.Scope // its end counts as a firing, before the owner has heard of it
 	patience *Patience      // nil if nobody can give up on the loop
@@ -51,7 +52,8 @@ func (s *Stop) InitWithin(scope *taskctx.Scope, pool *slots.Pool, outer *Stop) {
 	}
 }
 
-// Fired reports whether the loop must end.
+// Fired reports whether the loop must end. It knows of the scope's end before Done and the listeners
+// do, which hear only of Fire.
 func (s *Stop) Fired() bool { return s != nil && (s.fired.Load() || s.scope.Ended()) }
 
 // Cause returns why the stop has fired, or context.Canceled for a loop that was simply left.
@@ -177,9 +179,9 @@ func (s *Stop) Blamed() error {
 
 // A Frame marks a goroutine as being in a source. Only that goroutine may change it.
 type Frame struct {
-	Stop  *Stop // nil while it is in other code
-	Works *slots.Agent
-	Body  func()
+	Stop *Stop // nil while it is in other code
+	By   *slots.Agent
+	Body func()
 }
 
 // Run calls the body under the mark.
@@ -192,12 +194,12 @@ func (f *Frame) Go() { go mark.Run(f) }
 func (f *Frame) RunMarked() { f.Body() }
 
 // Agent implements slots.Marked.
-func (f *Frame) Agent() *slots.Agent { return f.Works }
+func (f *Frame) Agent() *slots.Agent { return f.By }
 
 // Here returns the frame of the calling goroutine, without a body. It walks the stack.
 func Here() Frame {
 	m := mark.Current()
-	return Frame{Stop: stopOf(m), Works: slots.AgentOf(m)}
+	return Frame{Stop: stopOf(m), By: slots.AgentOf(m)}
 }
 
 // Ambient returns the stop of the source that the calling goroutine is in, or nil.

@@ -21,7 +21,7 @@ func (s Seq[T]) Until(ctx context.Context) Seq[T] {
 		defer watch.Stop()
 		defer stop.Follow(outer).Close()
 
-		frame := &Frame{Stop: stop, Works: here.Works}
+		frame := &Frame{Stop: stop, By: here.By}
 		frame.Body = func() {
 			s.runToCause(stop, func(v T, err error) bool {
 				if err != nil && outer.Fired() {

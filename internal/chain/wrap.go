@@ -54,7 +54,7 @@ func note(failure *error, err error) bool {
 // Fallible returns s as an Err form. If a user's source ranges over it, and it was made
 // outside that source, the source's stop reaches it, and the loop gets the cause.
 func Fallible[T any](s Seq[T]) iter.Seq2[T, error] {
-	if !s.placed {
+	if !s.hasErrForm {
 		s.MadeIn(Ambient())
 	}
 	return fallible(s)
@@ -68,7 +68,7 @@ func fallible[T any](s Seq[T]) iter.Seq2[T, error] {
 		}
 		s.Announce()
 		stop := Ambient()
-		if stop == nil || stop == s.home {
+		if stop == nil || stop == s.madeIn {
 			s.Run(nil, yield, nil)
 			return
 		}

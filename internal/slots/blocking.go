@@ -20,7 +20,7 @@ func Blocking(ctx context.Context, wait func() error) error {
 		if l.pool.dispatch(); l.slot.parked {
 			l.awaitSlot(ctx)
 		}
-		l.unpark()
+		l.finishParking()
 	}()
 	return wait()
 }

@@ -53,8 +53,11 @@ func (d *debt) clear() {
 	}
 }
 
-// passDebts precedes the task's leaving its slot. If that will not make a pool's count fall for
-// a debt, because the slot is borrowed or pays another, whoever gets it gets the debt.
+// passDebts precedes the task's leaving its slot. That settles a debt, unless the slot is borrowed or
+// pays another. Then whoever gets the slot gets the debt.
+//
+// Say A lends to B, B lends to C, and both A and B go on, so the pool is over its size by two. B's end would
+// settle both debts for one slot. A could lend again while C still runs, and the excess would grow each time.
 func (l *lender) passDebts() {
 	for d := l.debts.Front(); d != nil; d = l.debts.Front() {
 		d.clear()

@@ -17,7 +17,8 @@ import (
 //     Blocking or in a wait for a stream, is never refused.
 //
 // While a pool has guests, a slot that is given back may only lessen the excess, and so not reach
-// the task that counted on it. That task then becomes a guest too.
+// the task that counted on it. Say a pool of 1 runs task B and a guest, and A has parked to wait for B.
+// When B ends, the guest still fills the pool, and may run for an hour. So A becomes a guest too.
 //
 // Invariants:
 //   - A pool's guests counts those of its subpools too.
@@ -53,22 +54,24 @@ func (w *Wait) bringsSlot() bool {
 
 // awaitTurn returns once a task that has queued has a slot, or may go on as a guest. It releases the
 // lock meanwhile. j is what it has waited for, or nil, and the rest is as for Wait.Resume.
-func (l *lender) awaitTurn(j *Job, stopped bool, stop Stop) {
+func (l *lender) awaitTurn(j *Job, stopped bool, cut Interrupt) {
 	if l.slot.parked && l.slotIsComing && !stopped {
-		l.awaitSlot(stop)
+		l.awaitSlot(cut)
 	} else {
-		l.awaitAdmission(j, stop)
+		l.awaitAdmission(j, cut)
 	}
-	l.awaitAdmission(j, nil) // if the stop has cut that short
+	// If it was interrupted, it counts on no slot any more. Only a refusal still keeps it.
+	l.awaitAdmission(j, nil)
 }
 
-func (l *lender) awaitAdmission(j *Job, stop Stop) {
+// awaitAdmission waits only if a pool refuses the task as a guest.
+func (l *lender) awaitAdmission(j *Job, cut Interrupt) {
 	if !l.slot.parked || j != nil && j.kind == stream && j.Doomed() { // only one task waits for a stream
 		return
 	}
 	if p := l.refuser(); p != nil {
 		l.setRefusedBy(p)
-		l.awaitSlot(stop)
+		l.awaitSlot(cut)
 	}
 }
 
@@ -94,7 +97,7 @@ func (l *lender) setRefusedBy(p *Pool) {
 
 // enterAsGuest lets a task that has queued go on without a free slot.
 func (l *lender) enterAsGuest() {
-	l.resume(nil)
+	l.regainSlot(nil)
 	l.guest = true
 	for p := l.pool; p != nil; p = p.parent {
 		p.guests++
@@ -124,14 +127,14 @@ func (l *lender) leaveAsGuest() {
 	}
 }
 
-// reviewGuests follows a change after which p may take a guest. It has dispatch call admitOne.
+// reviewGuests follows a change after which p may take a guest. It has dispatch call admitGuest.
 func (p *Pool) reviewGuests() {
 	if (p.slotAbsorbed || !p.refused.Empty()) && !p.admitLink.Listed() {
 		p.admitting.Push(&p.admitLink, p)
 	}
 }
 
-func (p *Pool) admitOne() {
+func (p *Pool) admitGuest() {
 	l := p.refused.Front()
 	if p.slotAbsorbed {
 		l, p.slotAbsorbed = cmp.Or(p.firstWaiter(), l), false

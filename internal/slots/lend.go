@@ -65,7 +65,7 @@ func (l *lender) claim(j *Job) {
 		c.appeal()
 	}
 	if j.parked.Load() > 0 {
-		l.heldUp++
+		l.parkedClaims++
 		l.notify()
 	}
 	j.appealStalledBelow()
@@ -75,7 +75,7 @@ func (c *claim) drop() {
 	c.job.claims.Remove(&c.jobLink)
 	c.lender.claims.Remove(&c.lenderLink)
 	if c.job.parked.Load() > 0 {
-		c.lender.heldUp--
+		c.lender.parkedClaims--
 	}
 	if c.stalledOn != nil {
 		c.lender.notify() // see serveAppeals
@@ -200,7 +200,8 @@ func (l *lender) goOn() {
 	if l.slot.parked {
 		if !l.blocking {
 			l.slotIsComing = w.bringsSlot()
-			l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()}) // the latest first
+			// The latest goes first, since the next slot to come free is that of the task that has ended its wait.
+			l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()})
 		}
 		return
 	}

@@ -2,23 +2,25 @@ package slots
 
 // parking is the state of a task that gives its slot up.
 //
-// A task parks in Blocking, or because it is left idle while it has a claim on the job of a
-// parked task. That one may be waiting for any work of the pool, which would never start if
-// every slot were held by those who wait for it.
+// A task parks in three cases:
+//   - It calls Blocking.
+//   - It is left idle while it has a claim on the job of a parked task. That one may be waiting for any
+//     work of the pool, which would never start if every slot were held by those who wait for it.
+//   - It is a guest (guest.go) and waits again, while its pool is still over its size.
 //
 // A parked task queues for a slot before it goes on. One whose wait for other work has just ended
 // goes first, and guest.go tells how long it may be kept.
 //
 // Invariants:
 //   - A parked task has no borrower and no debt, and no pool is charged for it.
-//   - A lender's heldUp counts its claims on jobs that have a parked task.
+//   - A lender's parkedClaims counts its claims on jobs that have a parked task.
 type parking struct {
-	heldUp   int
-	parkings int // of which its stream has been told
-	rank     rank
-	resumed  chan struct{}
-	pinned   bool // see WithoutBlocking
-	blocking bool // it is in Blocking
+	parkedClaims int
+	parkings     int // of which its stream has been told
+	rank         rank
+	resumed      chan struct{}
+	pinned       bool // see WithoutBlocking
+	blocking     bool // it is in Blocking
 	admission
 }
 
@@ -41,14 +43,14 @@ func (j *Job) countParked(change int32) {
 		return
 	}
 	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {
-		c.lender.heldUp += int(change)
+		c.lender.parkedClaims += int(change)
 		c.lender.notify()
 	}
 }
 
 // mustPark reports whether a task that waits has to give its slot up.
 func (l *lender) mustPark() bool {
-	if l.wait == nil || l.slot.parked || l.pinned || l.heldUp == 0 {
+	if l.wait == nil || l.slot.parked || l.pinned || l.parkedClaims == 0 {
 		return false
 	}
 	for _, s := range l.borrowers {
@@ -75,8 +77,8 @@ func (l *lender) queue(r rank) {
 	j.pool.disturb()
 }
 
-// resume gives a task that has queued a slot. It is charged to each pool for which lenders names nobody.
-func (l *lender) resume(lenders []*lender) {
+// regainSlot gives a task that has queued a slot. It is charged to each pool for which lenders names nobody.
+func (l *lender) regainSlot(lenders []*lender) {
 	s, j := l.slot, l.slot.job
 	j.resumers.Remove(&s.jobLink)
 	l.setRefusedBy(nil)
@@ -90,14 +92,14 @@ func (l *lender) resume(lenders []*lender) {
 	close(l.resumed)
 }
 
-// awaitSlot releases the lock until the task, which has queued, has a slot. It gives up at the stop,
+// awaitSlot releases the lock until the task, which has queued, has a slot. It gives up at cut,
 // which may be nil.
-func (l *lender) awaitSlot(stop Stop) {
+func (l *lender) awaitSlot(cut Interrupt) {
 	l.pool.unlock()
 	defer l.pool.mu.Lock()
 	var stopped <-chan struct{}
-	if stop != nil {
-		stopped = stop.Done()
+	if cut != nil {
+		stopped = cut.Done()
 	}
 	select {
 	case <-l.resumed:
@@ -105,8 +107,8 @@ func (l *lender) awaitSlot(stop Stop) {
 	}
 }
 
-// unpark lets the task go on, without a free slot if it has none. It releases the lock.
-func (l *lender) unpark() {
+// finishParking lets the task go on, without a free slot if it has none. It releases the lock.
+func (l *lender) finishParking() {
 	j, t := l.slot.job, l.pool.tree
 	if l.slot.parked {
 		l.enterAsGuest()

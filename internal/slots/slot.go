@@ -19,12 +19,12 @@ type Slot struct {
 	pausings uint32  // allPausings, when it was granted
 	outcome  counter
 	inline   bool // the goroutine is that of a caller who waits
-	charged  bool // it was not borrowed when it was last allowed to stay
+	charged  bool // it had not come from a lender when it was last allowed to stay
 
 	// The tree's lock guards these.
 	parked  bool // given up by its task (park.go)
 	job     *Job
-	lenders []*lender       // for each depth, who has lent that pool's part; nil if the pool is charged, and empty if all are
+	lenders []*lender       // empty unless a lender granted it; then who has lent the part at each depth, or nil if that pool is charged
 	debt    debt            // that its end pays
 	link    list.Link[Slot] // among the tree's granted or spare slots
 	jobLink list.Link[Slot] // among the job's grants or resumers
@@ -37,7 +37,7 @@ type Slot struct {
 func (j *Job) grant(lenders []*lender) {
 	p := j.pool
 	if s := j.resumers.Front(); s != nil {
-		s.nest.resume(lenders)
+		s.nest.regainSlot(lenders)
 	} else {
 		s = p.newSlot(j)
 		s.pausings = p.allPausings()
@@ -91,10 +91,10 @@ func (s *Slot) unlist() {
 	s.job.granted--
 }
 
-func (s *Slot) isBorrowed() bool { return len(s.lenders) > 0 }
+func (s *Slot) cameFromLender() bool { return len(s.lenders) > 0 }
 
 func (s *Slot) lenderOf(p *Pool) *lender {
-	if !s.isBorrowed() {
+	if !s.cameFromLender() {
 		return nil
 	}
 	return s.lenders[p.depth]
@@ -159,7 +159,7 @@ func (s *Slot) Fail() { s.outcome = failed }
 // takeNext does what finish, a grant and take would, if the job's next task is sure to get the slot.
 func (s *Slot) takeNext() bool {
 	j, p := s.job, s.job.pool
-	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.isBorrowed() || s.paysDebt() || s.contested() {
+	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.cameFromLender() || s.paysDebt() || s.contested() {
 		return false
 	}
 	p.count(s.outcome, 1)
@@ -229,7 +229,7 @@ func (s *Slot) Keep() bool {
 
 func (s *Slot) review() (keep bool) {
 	keep = !s.contested()
-	s.charged, s.listed = !s.isBorrowed(), s.idlerLink.Listed()
+	s.charged, s.listed = !s.cameFromLender(), s.idlerLink.Listed()
 	s.seen = s.job.pool.disturbances.Load()
 	if !keep {
 		s.seen-- // so that Undisturbed fails until the next review

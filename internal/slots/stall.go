@@ -4,6 +4,11 @@ package slots
 // the lender is not in, or any pool while it is parked. It is tried again when that pool has room, or
 // when it may have gained a supplier: a task in the pool that waits for the lender's job, directly
 // or through other tasks. Without suppliers, nesting from a subpool to its parent and back would hang.
+//
+// The search for a supplier is skipped where it cannot succeed. Work below a task can stall on that task's
+// own subpool only by way of another pool, so only an outward lender looks below itself. On the root, a
+// would-be supplier parks instead, and so frees a slot. One that is pinned cannot, so the root is searched
+// only while the tree has pins.
 
 func (c *claim) stall(full *Pool) {
 	c.unqueue()

@@ -153,7 +153,7 @@ func (p *Pool) end(cause error) {
 
 // StopAndWait is Stop, and a wait to which a task can lend its slot.
 func (p *Pool) StopAndWait() {
-	w := waiter{drains: true}
+	w := joiner{drains: true}
 	w.identify(mark.Current())
 	if w.agent.worksIn(p) {
 		fault.Misuse("StopAndWait was called from a task, source or hook of its own pool, and would never return; use Stop")

@@ -65,7 +65,7 @@ func (j *Stream) openStream(by *Agent, ended error) error {
 // there is a slot for that, and returns once it is closed. It returns a refusal.
 func (j *Stream) Run(hasTasks bool) error {
 	t, ended := j.pool.tree, j.pollCause()
-	w := waiter{job: &j.Job, inline: true}
+	w := joiner{job: &j.Job, inline: true}
 	w.identify(mark.Current())
 	j.patron = w.agent.patronIn(t)
 	t.mu.Lock()

@@ -90,7 +90,7 @@ func (t *tree) dispatch() {
 		case !t.lenders.Empty():
 			t.lenders.Pop().lend()
 		case !t.admitting.Empty():
-			t.admitting.Front().admitOne()
+			t.admitting.Front().admitGuest()
 		default:
 			return
 		}

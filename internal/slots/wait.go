@@ -129,20 +129,20 @@ func (w *Wait) disarm() {
 	}
 }
 
-// A Stop tells when what a waiter waits for is cut short.
-type Stop interface{ Done() <-chan struct{} }
+// An Interrupt tells when what a waiter waits for is cut short.
+type Interrupt interface{ Done() <-chan struct{} }
 
 // Resume is Wake, and returns once the waiter has a slot. stopped says that what it waited
-// for has been cut short. If that may yet happen, stop is set.
-func (w *Wait) Resume(stopped bool, stop Stop) {
+// for has been cut short. If that may yet happen, cut is set.
+func (w *Wait) Resume(stopped bool, cut Interrupt) {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()
-		w.resume(stopped, stop)
+		w.resume(stopped, cut)
 	}
 }
 
 // resume releases the lock.
-func (w *Wait) resume(stopped bool, stop Stop) {
+func (w *Wait) resume(stopped bool, cut Interrupt) {
 	l := w.task
 	w.disarm()
 	if l.blocking {
@@ -150,14 +150,14 @@ func (w *Wait) resume(stopped bool, stop Stop) {
 		return
 	}
 	l.pool.dispatch()
-	l.awaitTurn(w.job, stopped, stop)
-	l.unpark()
+	l.awaitTurn(w.job, stopped, cut)
+	l.finishParking()
 }
 
 // Wait returns once the job has no task. It returns how many places the job has given out,
 // and why it was cancelled, if it was.
 func (j *Job) Wait() (places int, cause error) {
-	w := waiter{job: j}
+	w := joiner{job: j}
 	j.pool.mu.Lock()
 	if j.isOpen {
 		j.pool.mu.Unlock()
@@ -169,9 +169,9 @@ func (j *Job) Wait() (places int, cause error) {
 	return w.places, w.cause
 }
 
-// A waiter waits for a job to close. Since it waits for all of the job's work, it runs what
+// A joiner waits for a job to close. Since it waits for all of the job's work, it runs what
 // it can on its own goroutine if it is a task of the same tree, or if inline is set.
-type waiter struct {
+type joiner struct {
 	job            *Job
 	inline, drains bool
 
@@ -184,10 +184,10 @@ type waiter struct {
 }
 
 // identify is given the goroutine's mark. Each frame above the caller adds to the cost of finding that.
-func (w *waiter) identify(m *mark.Mark) { w.agent, w.identified = AgentOf(m), true }
+func (w *joiner) identify(m *mark.Mark) { w.agent, w.identified = AgentOf(m), true }
 
 // join releases the lock.
-func (w *waiter) join() {
+func (w *joiner) join() {
 	returned := false
 	defer func() {
 		if !returned { // a task that ran here has called runtime.Goexit
@@ -200,7 +200,7 @@ func (w *waiter) join() {
 }
 
 // untilClosed releases the lock.
-func (w *waiter) untilClosed() {
+func (w *joiner) untilClosed() {
 	j := w.job
 	for j.isOpen {
 		w.step()
@@ -219,7 +219,7 @@ func (w *waiter) untilClosed() {
 }
 
 // step identifies the waiter, runs a task or sleeps. It may release the lock meanwhile.
-func (w *waiter) step() {
+func (w *joiner) step() {
 	j, t := w.job, w.job.pool.tree
 	own := w.agent.host().taskIn(t)
 	if own != nil {
@@ -244,7 +244,7 @@ func (w *waiter) step() {
 }
 
 // begin follows identify. It may release the lock meanwhile.
-func (w *waiter) begin() {
+func (w *joiner) begin() {
 	if w.agent == nil {
 		return
 	}

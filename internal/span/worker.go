@@ -33,7 +33,7 @@ func (l *loop) Serve(slot *slots.Slot) {
 		}
 		l.unlock()
 		err := w.run(i)
-		if err != nil && l.job.Doomed() {
+		if err != nil {
 			l.job.Poll() // err may be only an echo of the caller's context
 		}
 		w.span.running.Store(nil)

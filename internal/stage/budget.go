@@ -61,7 +61,7 @@ func (s *stage[T, R]) charge(cost int64) {
 	b.outside, b.wanted = true, cost
 	for s.holdup() != free {
 		s.sleep()
-		s.visit()
+		s.lockAndBook()
 	}
 	b.outside = false
 	b.add(cost)

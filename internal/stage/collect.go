@@ -9,7 +9,7 @@ import (
 
 // This file moves the results of a sprint from its track to the stage.
 
-// collectFirstDone stops at the first task that is not done.
+// collectFirstDone collects the tasks that are done, up to the first that is not.
 func (s *stage[T, R]) collectFirstDone() {
 	t := s.sprint
 	from := t.booked
@@ -22,7 +22,7 @@ func (s *stage[T, R]) collectFirstDone() {
 	s.collect(from, t.booked)
 }
 
-// collectAnyDone goes on past those.
+// collectAnyDone collects each task that is done, also behind one that is not.
 func (s *stage[T, R]) collectAnyDone() {
 	t := s.sprint
 	for i, head := t.booked, min(t.head.Load(), s.pulled); i < head; i++ {
@@ -40,7 +40,7 @@ func (s *stage[T, R]) collectAnyDone() {
 // collectGathered keeps the order in which the tasks finished.
 func (s *stage[T, R]) collectGathered() {
 	t := s.sprint
-	slices.SortStableFunc(t.gathered, func(a, b int64) int { return cmp.Compare(t.at(a).rank, t.at(b).rank) })
+	slices.SortStableFunc(t.gathered, func(a, b int64) int { return cmp.Compare(t.at(a).order, t.at(b).order) })
 	for _, i := range t.gathered {
 		s.collect(i, i+1)
 	}
@@ -76,5 +76,5 @@ func (s *stage[T, R]) collect(from, end int64) {
 	if s.gate != nil {
 		s.gate.keys.drop(from, end)
 	}
-	s.pileUp()
+	s.dropIfAbandoned()
 }

@@ -18,7 +18,7 @@ const (
 func (s *stage[T, R]) drive() {
 	returned := false
 	defer func() {
-		s.stop.Leave()
+		s.sourceStop.Leave()
 		s.Source, s.track = chain.Seq[T]{}, nil // the source may hold every input
 		if returned {
 			s.sourceEnded(nil)
@@ -29,9 +29,9 @@ func (s *stage[T, R]) drive() {
 	// Source.Run would tell the stop's patience of each item of a user's iterator. That is
 	// needed only for those that take the lock.
 	switch src := &s.Source; {
-	case src.Values == nil && src.Results == nil:
-		src.Run(&s.stop, s.yield, s.skipPulled)
-	case !s.stop.EnterUnlessFired():
+	case !src.IsUsers():
+		src.Run(&s.sourceStop, s.yield, s.skipPulled)
+	case !s.sourceStop.EnterUnlessFired():
 	case src.Values != nil:
 		src.Values(func(v T) bool { return s.yield(v, nil) })
 	default:
@@ -40,25 +40,25 @@ func (s *stage[T, R]) drive() {
 	returned = true
 }
 
-// yield is the source's.
+// yield takes one item from the source, and returns once the driver may pull again. It reports whether
+// the next item is wanted. It is called without the lock.
 func (s *stage[T, R]) yield(v T, err error) bool {
-	t := s.track
 	published := err == nil && !s.isShaped() && s.publish(v, 0)
-	if published && t.next < t.until && !s.scope.Ended() {
+	if published && s.track.next < s.track.until && !s.scope.Ended() {
 		return true
 	}
-	users := s.Source.Loop == nil && s.Source.Open == nil
-	if users {
-		s.stop.Leave()
+	fromUser := s.Source.IsUsers()
+	if fromUser {
+		s.sourceStop.Leave()
 	}
 	wanted := true
 	if !published && s.admit(v, err) {
 		wanted = s.awaitRoom()
-	} else if !t.awaitPlace() {
-		s.visit()
+	} else if !s.track.awaitPlace() { // the item is on the track
+		s.lockAndBook()
 		wanted = s.awaitRoom()
 	}
-	return wanted && (!users || s.stop.EnterUnlessFired())
+	return wanted && (!fromUser || s.sourceStop.EnterUnlessFired())
 }
 
 // isShaped reports whether options must be asked about each item.
@@ -77,8 +77,8 @@ func (s *stage[T, R]) sourceEnded(p error) {
 	}
 }
 
-// admit takes what the source gave. It reports whether it holds the lock, which it does unless a
-// sprint has spared it that.
+// admit adds what the source gave to the stage. It is called without the lock, and reports whether it
+// has taken that, which it does unless it has put the item on a sprint's track.
 func (s *stage[T, R]) admit(v T, err error) (locked bool) {
 	if err != nil {
 		s.admitError(err)
@@ -93,7 +93,7 @@ func (s *stage[T, R]) admit(v T, err error) (locked bool) {
 			return false
 		}
 	}
-	s.visit()
+	s.lockAndBook()
 	if s.budget != nil {
 		s.charge(it.cost)
 	}
@@ -131,9 +131,9 @@ func (s *stage[T, R]) count(n int64) {
 
 // appraise calls the options' functions with an item. If one panics, the stage fails there,
 // and the source is refused rather than unwound. It returns what rank does, and whether the
-// stage may still want the item.
+// stage may still want the item. It is called without the lock.
 func (s *stage[T, R]) appraise(it *item[T]) (contends, ok bool) {
-	if s.stop.Fired() {
+	if s.sourceStop.Fired() {
 		s.job.Poll()
 		return false, false
 	}
@@ -161,7 +161,7 @@ func (s *stage[T, R]) appraise(it *item[T]) (contends, ok bool) {
 	return s.priority != nil && s.rank(it), true
 }
 
-// admitError is admit for an error of the source.
+// admitError is admit for an error of the source. It always takes the lock.
 func (s *stage[T, R]) admitError(err error) {
 	s.job.Poll() // err may be only an echo of the caller's context
 	s.lock()
@@ -182,7 +182,7 @@ func (s *stage[T, R]) admitError(err error) {
 		s.passFences()
 	}
 	s.pulled++
-	s.pileUp()
+	s.dropIfAbandoned()
 }
 
 // awaitRoom releases the lock, and returns once the driver may pull. It reports whether the
@@ -190,7 +190,7 @@ func (s *stage[T, R]) admitError(err error) {
 func (s *stage[T, R]) awaitRoom() bool {
 	for !s.findRoom() {
 		s.sleep()
-		s.visit()
+		s.lockAndBook()
 	}
 	if s.sprint != nil {
 		s.extendSprint()

@@ -156,17 +156,17 @@ func (s *stage[T, R]) isQuiet() bool {
 	return s.driver == gone && s.unfinished == 0 && s.tidying == 0 && !s.untidy && s.hooks.isIdle()
 }
 
-// stopChain returns once a halt has reached the head of the chain. It returns the error that
+// awaitChainStop returns once a halt has reached the head of the chain. It returns the error that
 // the halt has kept from the reader, in this stage or in one before it. It is called without the lock.
-func (s *stage[T, R]) stopChain() (hidden error) {
+func (s *stage[T, R]) awaitChainStop() (undelivered error) {
 	s.lock()
 	failure, cause := s.failure, s.cause
 	s.mu.Unlock()
-	s.stop.Fire(cause) // which waits for whoever else is firing it
+	s.sourceStop.Fire(cause) // which waits for whoever else is firing it
 	if failure.state == ready {
 		return failure.err
 	}
-	return s.stop.Blamed()
+	return s.sourceStop.Blamed()
 }
 
 // tidy does what cannot be done under the lock, which it releases meanwhile.
@@ -182,7 +182,7 @@ func (s *stage[T, R]) tidy() {
 					c.ctx.Cancel(c.cause)
 				}
 				if stopSource {
-					s.stop.Fire(cause)
+					s.sourceStop.Fire(cause)
 				}
 			})
 		case s.hooks.needSweeper():

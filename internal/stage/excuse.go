@@ -30,7 +30,7 @@ func (r *reader[T, R]) excuseSource(source *chain.Stop) {
 
 // running returns the number of tasks that have started and not finished.
 func (s *stage[T, R]) running() int64 {
-	return s.unfinished - int64(s.startable()) - s.gate.parkedItems()
+	return s.unfinished - int64(s.startable()) - s.gate.itemsAwaitingKey()
 }
 
 // reviewExcuse follows the stop, and each change to whether the reader is asleep.

@@ -42,14 +42,14 @@ func lazyMap[T, R any](c *Call[T, R], o *option.Set) (results chain.Seq[R]) {
 	p := new(lazyPlan[T, R])
 	p.init(c, o)
 	if p.Pool.Serial() {
-		results.Loop = func(stop *chain.Stop, yield func(R, error) bool, _ func(R)) {
-			(&stage[T, R]{plan: p.plan}).runSerialLazily(stop, yield)
+		results.Loop = func(loopStop *chain.Stop, yield func(R, error) bool, _ func(R)) {
+			(&stage[T, R]{plan: p.plan}).runSerialLazily(loopStop, yield)
 		}
 	} else {
-		results.Open = func(stop *chain.Stop) chain.Cursor[R] {
+		results.Open = func(loopStop *chain.Stop) chain.Cursor[R] {
 			s, here := &stage[T, R]{plan: p.plan}, chain.Here()
-			s.begin(here, stop)
-			return s.read(here, stop)
+			s.begin(here, loopStop)
+			return s.read(here, loopStop)
 		}
 	}
 	results.Stages = p

@@ -15,8 +15,8 @@ type gate[T any] struct {
 	ranked bool
 	shown  int // the priority that the job has
 
-	keys   keys[T] // or nil
-	parked int64
+	keys        keys[T] // or nil
+	awaitingKey int64   // items that are parked in its lanes
 }
 
 func newGate[T, R any](p *plan[T, R]) *gate[T] {
@@ -30,11 +30,11 @@ func newGate[T, R any](p *plan[T, R]) *gate[T] {
 	return g
 }
 
-func (g *gate[T]) parkedItems() int64 {
+func (g *gate[T]) itemsAwaitingKey() int64 {
 	if g == nil {
 		return 0
 	}
-	return g.parked
+	return g.awaitingKey
 }
 
 // rank calls the user's function, so it is called without the lock. It reports whether a later item
@@ -93,7 +93,7 @@ func (s *stage[T, R]) cutGate() {
 		return it.index >= s.cutoff
 	})
 	heap.Init(&g.passed)
-	if g.parked > 0 {
+	if g.awaitingKey > 0 {
 		s.cutLanes()
 	}
 }

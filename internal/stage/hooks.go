@@ -47,7 +47,7 @@ func bind[V any](f func(V), v V) func() { return func() { f(v) } }
 
 func (s *stage[T, R]) startSweeper() {
 	s.hooks.sweeping = true
-	(&chain.Frame{Works: &s.agent, Body: s.sweep}).Go()
+	(&chain.Frame{By: &s.agent, Body: s.sweep}).Go()
 }
 
 // attend keeps the calls for sweepHere. It is called without the lock.
@@ -67,7 +67,7 @@ func (s *stage[T, R]) sweepHere() {
 	if s.hooks.needSweeper() {
 		s.hooks.sweeping = true
 		s.unlock()
-		(&chain.Frame{Works: &s.agent, Body: s.sweep}).Run()
+		(&chain.Frame{By: &s.agent, Body: s.sweep}).Run()
 		s.lock()
 	}
 }

@@ -129,7 +129,7 @@ func (s *stage[T, R]) takeKey(it *item[T], place int) bool {
 
 func (s *stage[T, R]) countParked(change int64) {
 	s.parked += change
-	s.gate.parked += change
+	s.gate.awaitingKey += change
 }
 
 func (s *stage[T, R]) startWithKey(l *lane[T]) {

@@ -68,7 +68,8 @@ func (s *stage[T, R]) runSprint(w *worker[T, R], slot *slots.Slot) {
 	}
 }
 
-// runRow runs tasks until none is waiting, which is the only case in which it reports more.
+// runRow runs tasks until none is waiting, which is the only case in which it reports more. It is called
+// without the lock.
 func (s *stage[T, R]) runRow(w *worker[T, R], slot *slots.Slot) (ran, more bool) {
 	t, plain, mortal := w.track, s.Plain, s.job.Mortal()
 	for {
@@ -102,7 +103,7 @@ func (s *stage[T, R]) runRow(w *worker[T, R], slot *slots.Slot) (ran, more bool)
 		if timed {
 			t.sample.Store(int64(s.now() - began))
 		}
-		if c.output, c.rank = value, t.finished.Load(); err != nil || !t.finish(&c.mark, i) {
+		if c.output, c.order = value, t.finished.Load(); err != nil || !t.finish(&c.mark, i) {
 			w.item.value, w.result = input, result[R]{value: take(&c.output), err: err, ctx: c.ctx, state: ready}
 			if err != nil {
 				s.judge(w)

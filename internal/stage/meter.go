@@ -70,8 +70,8 @@ func (s *stage[T, R]) reading() meter.Reading {
 	return r
 }
 
-// limit returns what holds the stage back now.
-func (s *stage[T, R]) limit() meter.Limit {
+// bottleneck returns what holds the stage back now.
+func (s *stage[T, R]) bottleneck() meter.Limit {
 	slotsFull := s.gauges.inLine && s.startable() > 0 || s.sprint == nil && s.serving >= s.Pool.Size()
 	switch {
 	case s.gauges.loopEnded || s.closed && s.results.Len() == 0 && !s.hasReader:
@@ -85,13 +85,13 @@ func (s *stage[T, R]) limit() meter.Limit {
 	}
 	// The backlog or the budget is full, or the source has ended.
 	readerBehind := s.Form != Effects && s.awaits != aResult
-	heldInOrder := s.gate.parkedItems() > 0 || s.Form == Ordered && int64(s.results.Len()) > s.unfinished
+	heldInOrder := s.gate.itemsAwaitingKey() > 0 || s.Form == Ordered && int64(s.results.Len()) > s.unfinished
 	switch {
 	case slotsFull || s.startable() > 0 || s.isWaitingOnTrack():
 		return meter.Tasks
 	case readerBehind && (s.hasResult() || s.unfinished == 0 || s.firstResult > s.progress.Load()):
 		return meter.Reader
-	case heldInOrder && (s.driver == asleep || s.gate.parkedItems() > 0):
+	case heldInOrder && (s.driver == asleep || s.gate.itemsAwaitingKey() > 0):
 		return meter.Order
 	}
 	return meter.Tasks

@@ -126,7 +126,7 @@ func (s *stage[T, R]) flowSinceTick() (elapsed time.Duration, finished, delivere
 }
 
 func (s *stage[T, R]) tick() {
-	s.visit()
+	s.lockAndBook()
 	defer s.unlock()
 	p := &s.pace
 	elapsed, finished, delivered := s.flowSinceTick()

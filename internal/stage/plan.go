@@ -45,7 +45,7 @@ const byDefault = -1
 type plan[T, R any] struct {
 	Call[T, R]
 	givenBuffer, givenBacklog int64 // or byDefault
-	sourceWait                chain.Wait
+	sourceWait                chain.WaitLimit
 
 	policy    option.Policy[T]
 	onSkip    func(T)
@@ -60,7 +60,7 @@ type plan[T, R any] struct {
 func (p *plan[T, R]) init(c *Call[T, R], o *option.Set) {
 	fault.NotNil("ctx (the context)", c.Context == nil)
 	fault.NotNil("the function (f or body)", c.Plain == nil && c.Fallible == nil)
-	p.Call, p.lazy, p.sourceWait = *c, o.Lazy, chain.WaitOf(o, nil)
+	p.Call, p.lazy, p.sourceWait = *c, o.Lazy, chain.WaitLimitOf(o, nil)
 	p.givenBuffer, p.givenBacklog = byDefault, byDefault
 	if o.Given != 0 {
 		p.check(o)

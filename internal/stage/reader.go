@@ -27,13 +27,13 @@ const maxBatch = 128
 
 // A reader is the chain.Cursor over a stage's results.
 type reader[T, R any] struct {
-	stage    *stage[T, R]
-	stop     *chain.Stop // of the loop, which halts the stage
-	listener *chain.Listener
-	wait     slots.Wait
-	bell     wake.Bell
-	source   *chain.Stop // of the source that the loop is in, if any
-	excuse   *excuse
+	stage     *stage[T, R]
+	loopStop  *chain.Stop // halts the stage; nil unless a stage or glue is the reader
+	listener  *chain.Listener
+	wait      slots.Wait
+	bell      wake.Bell
+	enclosing *chain.Stop // of the user's source that the loop is in, if any
+	excuse    *excuse
 
 	// These belong to the reader's goroutine.
 	batch    []result[R]
@@ -52,7 +52,7 @@ type reader[T, R any] struct {
 }
 
 // read begins the loop of the goroutine at here.
-func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
+func (s *stage[T, R]) read(here chain.Frame, loopStop *chain.Stop) *reader[T, R] {
 	r, bell := &s.reader, wake.NewBell()
 	s.lock()
 	if s.hasReader {
@@ -60,23 +60,24 @@ func (s *stage[T, R]) read(here chain.Frame, stop *chain.Stop) *reader[T, R] {
 		fault.Misuse("the results of an eager map can be ranged over only once; " +
 			"keep them with slices.Collect, or use package lazy, whose maps run afresh for each loop")
 	}
-	r.stage, r.stop, r.source, r.bell, r.mortal = s, stop, here.Stop, bell, stop != nil || s.scope.CanEnd()
+	r.stage, r.loopStop, r.enclosing, r.bell, r.mortal = s, loopStop, here.Stop, bell, loopStop != nil || s.scope.CanEnd()
 	s.hasReader, s.isRead, s.hooks.attended = true, true, s.Pool.Serial()
 	s.unlock()
 
-	r.wait.Begin(here.Works, &s.job.Job, &s.agent)
-	if stop != nil {
-		r.listener = stop.Listen(r.obey)
+	r.wait.Begin(here.By, &s.job.Job, &s.agent)
+	if loopStop != nil {
+		r.listener = loopStop.Listen(r.haltChain)
 	} else if here.Stop != nil && s.Fallible == nil && s.Form != Effects {
 		r.excuseSource(here.Stop)
 	}
 	return r
 }
 
-// obey passes the loop's stop on to the stage, and so up the chain.
-func (r *reader[T, R]) obey() {
-	r.stage.Abort(r.stop.Cause())
-	r.stop.Blame(r.stage.stopChain())
+// haltChain halts the stage, and so all before it. It is called when loopStop fires, or by Close for a
+// loop that was left early. If there is no stop, the cause is context.Canceled.
+func (r *reader[T, R]) haltChain() {
+	r.stage.Abort(r.loopStop.Cause())
+	r.loopStop.Blame(r.stage.awaitChainStop())
 }
 
 // Next implements chain.Cursor.
@@ -129,7 +130,7 @@ func (r *reader[T, R]) YieldBatch(yield func(R, error) bool) bool {
 
 func (r *reader[T, R]) isCancelled() bool { return r.stage.halted.Load() || r.mortal && r.isDoomed() }
 
-func (r *reader[T, R]) isDoomed() bool { return r.stage.scope.Ended() || r.stop.Fired() }
+func (r *reader[T, R]) isDoomed() bool { return r.stage.scope.Ended() || r.loopStop.Fired() }
 
 func (r *reader[T, R]) pop() (R, error) {
 	next := &r.batch[r.next]
@@ -139,6 +140,7 @@ func (r *reader[T, R]) pop() (R, error) {
 	return value, err
 }
 
+// report tells the driver of the loop's progress. It is called without the lock.
 func (r *reader[T, R]) report() {
 	if !r.reported {
 		r.stage.progress.Store(r.first + int64(r.next))
@@ -152,11 +154,11 @@ func (r *reader[T, R]) report() {
 // refill waits for results and takes them into the batch, or returns how the stage has ended.
 func (r *reader[T, R]) refill(interrupt <-chan struct{}) (end result[R], _ chain.Status) {
 	s := r.stage
-	s.visit()
+	s.lockAndBook()
 	defer s.unlock()
 	r.quick = s.pace.brief && s.now()-r.refilled < time.Duration(len(r.batch))*fastRead
 	if s.pace.brief && s.sprint == nil && !s.hasResult() && !r.wait.Lends() { // results will come sooner than a sleep would pay
-		r.yield()
+		r.giveWay()
 	}
 	for !s.hasResult() && !s.halted.Load() {
 		if s.endIsDue() {
@@ -217,21 +219,21 @@ func (r *reader[T, R]) sleep(until readerState, interrupt <-chan struct{}) (rung
 	jitter.Step()
 	r.wait.Lend()
 	rung = r.bell.Await(interrupt)
-	r.wait.Resume(s.halted.Load(), &s.stop)
-	s.visit()
+	r.wait.Resume(s.halted.Load(), &s.sourceStop)
+	s.lockAndBook()
 	s.awaits, s.readerAway = nothing, false
 	r.reviewExcuse()
 	s.tidy() // which closes the stage, if that was left to the reader
 	return rung
 }
 
-// yield lets other goroutines run. It releases the lock meanwhile.
-func (r *reader[T, R]) yield() {
+// giveWay lets other goroutines run. It releases the lock meanwhile.
+func (r *reader[T, R]) giveWay() {
 	s := r.stage
 	s.readerAway = true
 	s.unlock()
 	runtime.Gosched()
-	s.visit()
+	s.lockAndBook()
 	s.readerAway = false
 	s.tidy()
 }
@@ -256,13 +258,13 @@ func (r *reader[T, R]) deliverEnd(end result[R]) (R, chain.Status, error) {
 func (r *reader[T, R]) cancelled() (chain.Status, error) {
 	s := r.stage
 	r.ended = true
-	if r.stop.Fired() {
+	if r.loopStop.Fired() {
 		return chain.End, nil
 	}
 	if cause := s.scope.Cause(); cause != nil {
 		s.Abort(cause)
 	}
-	failure := s.stopChain()
+	failure := s.awaitChainStop()
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()
@@ -275,15 +277,15 @@ func (r *reader[T, R]) cancelled() (chain.Status, error) {
 // Close implements chain.Cursor.
 func (r *reader[T, R]) Close(unwinding bool) {
 	s := r.stage
-	if r.source != nil && (s.halted.Load() || r.stop.Fired()) {
+	if r.enclosing != nil && (s.halted.Load() || r.loopStop.Fired()) {
 		// A source is not stuck while it waits for a stage that a stop has reached.
-		r.source.Excuse(1)
-		defer r.source.Excuse(-1)
+		r.enclosing.Excuse(1)
+		defer r.enclosing.Excuse(-1)
 	}
 	s.lock()
 	if !s.isOver() || s.results.Len() > 0 || r.next < len(r.batch) || s.failure.err != nil {
 		s.mu.Unlock()
-		r.obey()
+		r.haltChain()
 		s.lock()
 	}
 	for i := r.next; i < len(r.batch); i++ {

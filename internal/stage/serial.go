@@ -27,13 +27,13 @@ func (s *stage[T, R]) runSerially(then *loopBody) {
 				s.Pool.Catch(recover(), s.sourceEnded)
 			}
 		}()
-		s.Source.Run(&s.stop, func(v T, err error) bool {
+		s.Source.Run(&s.sourceStop, func(v T, err error) bool {
 			s.frame.Stop = nil
-			defer func() { s.frame.Stop = &s.stop }()
+			defer func() { s.frame.Stop = &s.sourceStop }()
 			s.admit(v, err)
 			s.unlock()
 			s.Serve(nil)
-			return !s.stop.Fired() && then.run()
+			return !s.sourceStop.Fired() && then.run()
 		}, s.skipPulled)
 		returned = true
 	}
@@ -47,19 +47,19 @@ type loopBody struct {
 }
 
 // runSerialLazily adds the steps of the reader to the loop.
-func (s *stage[T, R]) runSerialLazily(stop *chain.Stop, yield func(R, error) bool) {
+func (s *stage[T, R]) runSerialLazily(loopStop *chain.Stop, yield func(R, error) bool) {
 	here := chain.Here()
-	s.init(here, stop)
-	r := s.read(here, stop)
+	s.init(here, loopStop)
+	r := s.read(here, loopStop)
 	wanted := true
 
 	var body loopBody
 	body.run = func() bool {
-		body.running, s.frame.Stop, s.frame.Works = true, here.Stop, here.Works
+		body.running, s.frame.Stop, s.frame.By = true, here.Stop, here.By
 		if v, status, err := r.Next(wake.Closed); status == chain.Item {
 			wanted = yield(v, err)
 		}
-		body.running, s.frame.Works = false, &s.agent
+		body.running, s.frame.By = false, &s.agent
 		return wanted && !r.ended
 	}
 	chain.Use(r, func() {

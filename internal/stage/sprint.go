@@ -14,7 +14,7 @@ import (
 //
 // The method lock ends a sprint, and leaves each item where it would be had there been none. So the
 // code of a failure, a Resize or Stats need not know of sprints. Only the steps of a steady flow do.
-// They call visit instead, which books what has been pulled and what has finished.
+// They call lockAndBook instead, which books what has been pulled and what has finished.
 //
 // Invariants, during a sprint:
 //   - There is no cutoff and no fence, and no item is parked or waits outside the track.
@@ -72,7 +72,7 @@ func (s *stage[T, R]) beginSprint() bool {
 	return true
 }
 
-// extendSprint tells the driver, which may pull, how far it may go without another visit.
+// extendSprint tells the driver, which may pull, how far it may go without the lock.
 func (s *stage[T, R]) extendSprint() {
 	t := s.sprint
 	room, places := s.roomByReader(), int64(trackPlaces)
@@ -151,7 +151,7 @@ func (s *stage[T, R]) endSprint() {
 		}
 		switch passes := s.gate == nil || s.takeKey(&it, place(i)); {
 		case i < head:
-			t.running = append(t.running, started[T]{it, s.show(i, c.ctx)})
+			t.running = append(t.running, started[T]{it, s.registerContext(i, c.ctx)})
 		case passes:
 			s.waiting.Push(it)
 		}

@@ -70,15 +70,15 @@ type stage[T, R any] struct {
 	halted  atomic.Bool // written under it
 	starved atomic.Bool
 	plan[T, R]
-	scope    *taskctx.Scope // an allocation of its own, since contexts outlive the stage
-	job      slots.Stream
-	agent    slots.Agent
-	stop     chain.Stop // the source's
-	patience chain.Patience
-	frame    chain.Frame
-	track    *track[T, R] // the driver's own: that of the latest sprint
-	reader   reader[T, R]
-	progress atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
+	scope      *taskctx.Scope // an allocation of its own, since contexts outlive the stage
+	job        slots.Stream
+	agent      slots.Agent
+	sourceStop chain.Stop
+	patience   chain.Patience
+	frame      chain.Frame
+	track      *track[T, R] // the driver's own: that of the latest sprint
+	reader     reader[T, R]
+	progress   atomic.Int64 // results that the reader has reported as delivered, or in a lazy stage as handled
 }
 
 // An item is a pulled input.
@@ -113,33 +113,33 @@ const noCutoff = math.MaxInt64
 
 // init prepares the stage for the goroutine at here, and opens its job. A lazy stage gives
 // the stop of its loop.
-func (s *stage[T, R]) init(here chain.Frame, outer *chain.Stop) {
+func (s *stage[T, R]) init(here chain.Frame, loopStop *chain.Stop) {
 	s.scope, s.cutoff = taskctx.NewScope(s.Pool.Labelled(s.Context)), noCutoff
 	if s.Pool.Serial() {
-		s.agent.InitSerial(s.Pool, here.Works)
-		s.stop.InitWithin(s.scope, s.Pool, outer)
+		s.agent.InitSerial(s.Pool, here.By)
+		s.sourceStop.InitWithin(s.scope, s.Pool, loopStop)
 	} else {
-		s.agent.InitSource(s.Pool, here.Works)
+		s.agent.InitSource(s.Pool, here.By)
 		s.patience.Init(s.sourceWait, s)
-		s.stop.Init(s.scope, s.Pool, &s.patience)
+		s.sourceStop.Init(s.scope, s.Pool, &s.patience)
 	}
-	s.frame = chain.Frame{Stop: &s.stop, Works: &s.agent}
+	s.frame = chain.Frame{Stop: &s.sourceStop, By: &s.agent}
 	s.buffer = s.bufferSize()
 	s.gate, s.budget = newGate(&s.plan), newBudget(s.costLimit, s.cost != nil)
 	s.job.Init(s.Pool, s.Priority, s.scope, s, &s.agent)
 	s.connectMeter()
 
 	s.Source.Announce()
-	if outer.Fired() {
-		s.Abort(outer.Cause())
-	} else if err := s.job.Open(here.Works); err != nil {
+	if loopStop.Fired() {
+		s.Abort(loopStop.Cause())
+	} else if err := s.job.Open(here.By); err != nil {
 		s.Abort(err) // the driver still runs, to take the stop to the stages before this one
 	}
 }
 
 // begin starts the stage.
-func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
-	s.init(here, outer)
+func (s *stage[T, R]) begin(here chain.Frame, loopStop *chain.Stop) {
+	s.init(here, loopStop)
 	if s.Pool.Serial() {
 		s.runSerially(nil)
 		return
@@ -152,21 +152,21 @@ func (s *stage[T, R]) begin(here chain.Frame, outer *chain.Stop) {
 	s.frame.Go()
 }
 
-// lock takes the lock, and ends a sprint.
+// lock takes the lock, and ends a sprint, so that the caller need not know of one.
 func (s *stage[T, R]) lock() {
-	s.acquire()
+	s.lockOnly()
 	s.endSprint()
 }
 
-// visit is lock for the steps that a sprint can outlast.
-func (s *stage[T, R]) visit() {
-	s.acquire()
+// lockAndBook is lock for the steps that a sprint can outlast.
+func (s *stage[T, R]) lockAndBook() {
+	s.lockOnly()
 	if s.sprint != nil {
 		s.book()
 	}
 }
 
-func (s *stage[T, R]) acquire() {
+func (s *stage[T, R]) lockOnly() {
 	if !s.mu.TryLock() {
 		s.queued.Add(1)
 		s.mu.Lock()
@@ -205,7 +205,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 		ask = s.gate.rerank(&s.job, &s.waiting) || ask
 	}
 	if s.gauges != nil {
-		s.gauges.watch.Switch(s.limit())
+		s.gauges.watch.Switch(s.bottleneck())
 	}
 	sprinting := s.sprint != nil
 	s.mu.Unlock()
@@ -227,7 +227,7 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 // noteInLine follows a request that has found no slot free, if a sprint or a meter must know. It is
 // called without the lock.
 func (s *stage[T, R]) noteInLine() {
-	s.visit()
+	s.lockAndBook()
 	defer s.unlock()
 	if s.asking {
 		s.yieldToCrowd()
@@ -239,7 +239,7 @@ func (s *stage[T, R]) noteInLine() {
 
 // review wakes whoever can go on.
 func (s *stage[T, R]) review() {
-	s.visit()
+	s.lockAndBook()
 	s.unlock()
 }
 

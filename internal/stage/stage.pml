@@ -727,7 +727,7 @@ inline lock() {
 	inSprint(toEnd)
 }
 
-inline visit() {
+inline lockAndBook() {
 	acquire();
 	inSprint(toBook)
 }
@@ -860,10 +860,10 @@ active proctype drive() {
 				fi;
 				if
 				:: wanted -> goto again
-				:: else -> wanted = true; visit()
+				:: else -> wanted = true; lockAndBook()
 				fi
 			:: else ->
-				visit(); /* admit */
+				lockAndBook(); /* admit */
 				if
 				:: !isWanted -> d_step { k = pulls - 1; skipItem(k) }; goto awaitRoom
 				:: isWanted && !sprint && mayBegin -> d_step { beginSprint() }
@@ -892,7 +892,7 @@ awaitRoom:
 				driver = asleep;
 				unlock();
 				await(driverBell);
-				visit()
+				lockAndBook()
 			od;
 			if
 			:: sprint -> extendSprint()
@@ -915,7 +915,7 @@ again:
 			fi
 		od;
 #ifdef GONE_IN_SPRINT
-		visit();
+		lockAndBook();
 #else
 		lock(); /* sourceEnded */
 #endif
@@ -1147,7 +1147,7 @@ end_idle:
 	:: atomic {
 		requested && (me == 0 || busy & 1) ->
 		d_step { requested = false; busy = busy | 1 << me; awake++; raced = true }
-		visit();
+		lockAndBook();
 		asking = false; serving++;
 		do
 		:: if /* hasWork */
@@ -1164,14 +1164,14 @@ end_idle:
 			:: member -> lap()
 			:: else -> runTask()
 			fi;
-			visit();
+			lockAndBook();
 			finish();
 #ifndef CALM
 			if
 			:: true
 			:: true -> /* the slot is disturbed */
 				unlock();
-				visit();
+				lockAndBook();
 				if
 				:: true -> break /* Keep has reported false */
 				:: true
@@ -1199,7 +1199,7 @@ inline sleep(until) {
 	awaits = until; readerAway = true;
 	unlock();
 	await(readerBell);
-	visit();
+	lockAndBook();
 	awaits = nothing; readerAway = false;
 	if
 	:: isClosable -> tidy()
@@ -1216,7 +1216,7 @@ inline report() {
 	step(); review = starved;
 #endif
 	if
-	:: review -> review = false; visit(); unlock()
+	:: review -> review = false; lockAndBook(); unlock()
 	:: else
 	fi
 }
@@ -1271,7 +1271,7 @@ active proctype read() {
 				fi
 #endif
 			:: else ->
-				visit(); /* refill */
+				lockAndBook(); /* refill */
 				do
 				:: hasResult || halted -> break
 				:: !hasResult && !halted && endIsDue -> d_step { checkEnd(); ended = true }; break
@@ -1322,14 +1322,14 @@ active proctype read() {
 	}
 }
 
-/* pace.go. The tick also stands for anyone else who visits and wakes others. */
+/* pace.go. The tick also stands for anyone else who books and wakes others. */
 #ifndef STEADY
 active proctype tick() {
 end_timer:
 	do
 	:: atomic {
 		!mu && !closed -> awake++;
-		visit();
+		lockAndBook();
 		crowded = false;
 		unlock();
 		finished()
@@ -1343,7 +1343,7 @@ active proctype outsider() {
 	atomic {
 		!mu -> awake++;
 #ifdef OUTSIDER_VISITS
-		visit();
+		lockAndBook();
 #else
 		unreviewed = unreviewed || sprint;
 		lock();

@@ -34,7 +34,7 @@ type cell[T, R any] struct {
 	output R
 	ctx    *taskctx.Context
 	cost   int64
-	rank   int64 // about how many tasks finished before this one
+	order  int64 // about how many tasks finished before this one
 	mark   mark
 }
 
@@ -68,7 +68,7 @@ type cursors struct {
 	// Only the driver writes these, until the closing.
 	tail     atomic.Int64
 	next     int64 // tail, also when that is closed
-	limit    int64 // the driver may pull up to here without a visit
+	limit    int64 // the driver may pull up to here without the stage's lock
 	until    int64 // and up to here without a look at the places
 	places   atomic.Int64
 	contexts []taskctx.Context // for the next items
@@ -172,6 +172,7 @@ func (c *cursors) finish(m *mark, index int64) bool {
 }
 
 // A mark says that the item of its cell, or an earlier one, is done or has been seized by a holder of the lock.
+// That one has either collected its result, or will take that from its worker.
 type mark = atomic.Int64
 
 func done(index int64) int64   { return index + 1 }

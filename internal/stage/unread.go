@@ -45,9 +45,9 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 	s.token = t
 	return chain.Seq[R]{
 		Traits: chain.Traits{Stages: s},
-		Open: func(stop *chain.Stop) chain.Cursor[R] {
+		Open: func(loopStop *chain.Stop) chain.Cursor[R] {
 			defer runtime.KeepAlive(t)
-			return s.read(chain.Here(), stop)
+			return s.read(chain.Here(), loopStop)
 		},
 	}
 }
@@ -59,8 +59,8 @@ func (s *stage[T, R]) Announce() {
 	s.isRead = true
 }
 
-// pileUp follows each new result.
-func (s *stage[T, R]) pileUp() {
+// dropIfAbandoned follows each new result. The first that nobody waits for leaves the token to its finalizer.
+func (s *stage[T, R]) dropIfAbandoned() {
 	if s.hasReader || s.Form == Effects {
 		return
 	}

@@ -78,7 +78,7 @@ func (w *walk[T]) run(stop *chain.Stop, yield func(T, error) bool, skip func(T))
 
 	// Seeds and added items take turns, and neither waits for the other.
 	defer stop.Listen(w.bell.Ring).Close()
-	seeds, wanted := w.seeds.Cursor(stop, true, chain.WaitOf(new(option.Set), stop), skip), true
+	seeds, wanted := w.seeds.Cursor(stop, true, chain.WaitLimitOf(new(option.Set), stop), skip), true
 	chain.Use(seeds, func() {
 		for wanted {
 			v, status, err := seeds.Next(w.bell)

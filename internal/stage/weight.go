@@ -85,6 +85,6 @@ func (s *stage[T, R]) weigh() (size, piled int64) {
 	}
 	memory := s.memory
 	s.unlock()
-	defer s.visit()
+	defer s.lockAndBook()
 	return memory.Size(pulled, held), piled
 }

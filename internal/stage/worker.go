@@ -25,7 +25,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 			s.Pool.Catch(recover(), s.panicSettler(w))
 		}
 	}()
-	s.visit()
+	s.lockAndBook()
 	if s.asking = false; s.gauges != nil {
 		s.gauges.inLine = false
 	}
@@ -42,7 +42,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 			s.run(&w, slot)
 		}
 		keep = slot.Undisturbed()
-		s.visit()
+		s.lockAndBook()
 		s.finish(&w)
 		if s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
 			s.reader.wait.Offer() // a task goes on before the next item starts, and may need this slot
@@ -51,7 +51,7 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 		if !keep {
 			s.unlock()
 			keep = slot.Keep()
-			s.visit()
+			s.lockAndBook()
 		}
 	}
 	s.leave()
@@ -83,7 +83,7 @@ func (s *stage[T, R]) start(w *worker[T, R]) {
 	}
 	if s.Fallible != nil {
 		w.result.ctx = s.contexts.New(s.scope)
-		w.seat = s.show(w.item.index, w.result.ctx)
+		w.seat = s.registerContext(w.item.index, w.result.ctx)
 	}
 }
 
@@ -109,11 +109,9 @@ func (s *stage[T, R]) run(w *worker[T, R], slot *slots.Slot) {
 	}
 }
 
-// judge applies the options to the error of w's task.
+// judge applies the options to the error of w's task. It is called without the lock.
 func (s *stage[T, R]) judge(w *worker[T, R]) {
-	if s.job.Doomed() {
-		s.job.Poll() // the error may be only an echo of the caller's context
-	}
+	s.job.Poll() // the error may be only an echo of the caller's context
 	r := &w.result
 	if r.err = s.policy.Apply(r.ctx, w.item.value, int(w.item.index), r.err); r.err == nil {
 		*r = result[R]{state: hidden}
@@ -164,7 +162,7 @@ func (s *stage[T, R]) finish(w *worker[T, R]) {
 		s.fences.finished(it.index)
 		s.passFences()
 	}
-	s.pileUp()
+	s.dropIfAbandoned()
 	*it, *r = item[T]{}, result[R]{}
 }
 
@@ -183,7 +181,7 @@ func (s *stage[T, R]) finishEffect(r *result[R]) {
 	s.budget.release(r.cost)
 }
 
-// leave releases the lock.
+// leave ends a worker's service, and releases the lock.
 func (s *stage[T, R]) leave() {
 	s.serving--
 	if t := s.sprint; t != nil && t.members < t.crew {
@@ -204,8 +202,8 @@ func (s *stage[T, R]) Parked(change int) {
 	s.serving -= change
 }
 
-// show puts the context of a task that starts where a cut will find it.
-func (s *stage[T, R]) show(index int64, ctx *taskctx.Context) (seat int) {
+// registerContext puts the context of a task that starts where a cut will find it.
+func (s *stage[T, R]) registerContext(index int64, ctx *taskctx.Context) (seat int) {
 	if s.hasSeats() {
 		return s.seats.take(ctx)
 	}
