@@ -368,19 +368,3 @@ func TestPoolKeepsNothingOfTheGoroutinesThatItHasUsed(t *testing.T) {
 		assert.Less(t, liveHeap()-before, int64(512<<10))
 	})
 }
-
-func TestShortCallsOnTemporaryPoolsLeaveFewGoroutinesBehind(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	items := upTo(3)
-	eachRealCase(t, map[string]func(){
-		"PMap":   func() { _ = slices.Collect(cp.PMap(cp.NewPool(4), strconv.Itoa, slices.Values(items))) },
-		"PRange": func() { cp.PRange(cp.NewPool(4), len(items), func(int) {}) },
-	}, func(t *testing.T, call func()) {
-		before, peak := runtime.NumGoroutine(), 0
-		for range 2000 {
-			call()
-			peak = max(peak, runtime.NumGoroutine()-before)
-		}
-		assert.Less(t, peak, 100)
-	})
-}

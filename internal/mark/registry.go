@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// The registry files marks under small recycled numbers. It takes no lock, so
-// pools that share nothing else do not queue here.
+// The registry files marks under small recycled numbers. It is the library's only
+// global state, and takes no lock, so pools that share nothing else do not queue here.
 //
 // Invariants:
 //   - A mark is held by one goroutine or is on the free stack. Only its holder

@@ -2,9 +2,7 @@ package slots
 
 import (
 	"context"
-	"runtime"
 	"runtime/pprof"
-	"sync/atomic"
 
 	"github.com/claypoole/claypoole/internal/list"
 	"github.com/claypoole/claypoole/internal/mark"
@@ -13,13 +11,7 @@ import (
 const (
 	maxIdle  = 128 // bounds the workers and the slots that a tree keeps for reuse
 	shortJob = 8   // a job that has made no more requests than this is not worth waiting for
-	maxLate  = 64  // with more lateWorkers, a call that adds to them lets them run
 )
-
-// lateWorkers counts the workers of all pools whose goroutines have yet to run. Go runs the goroutine
-// that was woken last first. So where no core is idle, a loop of short calls on temporary pools
-// would leave a worker behind in each call, by the thousand.
-var lateWorkers atomic.Int64
 
 // A crew is a tree's goroutines.
 //
@@ -74,27 +66,21 @@ func (t *tree) summon() *worker {
 
 func (w *worker) wake() {
 	if w.bell == nil {
-		lateWorkers.Add(1)
 		go w.start()
 	} else {
 		w.bell <- true
 	}
 }
 
-// dismissIdle follows the closing of the last stream.
 func (t *tree) dismissIdle() {
 	for _, w := range t.idle {
 		w.bell <- false
 	}
 	t.idle = nil
-	if t.coming && t.ready.Empty() && lateWorkers.Load() > maxLate {
-		t.later(runtime.Gosched)
-	}
 }
 
 // start takes a mark only if a slot is still ready, since while any is held, callers must walk their stacks.
 func (w *worker) start() {
-	lateWorkers.Add(-1)
 	t := w.tree
 	t.mu.Lock()
 	wanted := !t.ready.Empty()
