@@ -115,6 +115,21 @@ func allocatedBy(f func()) (objects, size uint64) {
 	return after.Mallocs - before.Mallocs, after.TotalAlloc - before.TotalAlloc
 }
 
+func TestMemoryOfDiscardedResultsIsReleasedWhileTheSequenceIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 300_000
+		discarded, before := 0, liveHeap()
+		results := cp.PMap(cp.NewPool(1), func(i int) int { return i }, cpiter.Range(n), cp.OnDiscard(func(int) { discarded++ }))
+		synctest.Wait()
+		for range results {
+			break
+		}
+		assert.Equal(t, n-1, discarded)
+		assert.Less(t, liveHeap()-before, int64(2<<20), "the ring of results may keep 1 MiB")
+		runtime.KeepAlive(results)
+	})
+}
+
 func TestMemoryIsNotTakenUpFrontForHugeLimits(t *testing.T) {
 	for _, huge := range []int{1 << 24, math.MaxInt/8 + 1, math.MaxInt/2 + 1, math.MaxInt - 1, math.MaxInt} {
 		t.Run(strconv.Itoa(huge), func(t *testing.T) {

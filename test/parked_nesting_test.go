@@ -322,6 +322,35 @@ func TestWaiterWhoseTaskHasEndedGoesAheadOfRefusedGuests(t *testing.T) {
 	})
 }
 
+// The slot of the task that has ended goes back to the waiter that lent it.
+func TestParkedWaiterThatSharesItsWaitWithALenderGetsTheNextFreeSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, awaited, others, future := cp.NewPool(2), newGate(t), newGate(t), make(chan taskHandle)
+		require.NoError(t, p.Go(func() {
+			assert.NoError(t, (<-future).Wait())
+			others.hold(0)
+		}))
+		parked := mustSubmit(t, p, func(context.Context) error {
+			task := mustSubmit(t, p, awaited.job(0))
+			future <- task
+			time.Sleep(time.Second)
+			mustSubmit(t, p, sleepingJob(time.Hour))
+			return task.Wait()
+		})
+		time.Sleep(time.Minute)
+		require.NoError(t, p.Go(others.task(1)))
+		require.Equal(t, []int{1}, others.started.atRest(), "the second waiter has given its slot up")
+
+		awaited.open()
+		assert.False(t, isClosed(parked.Done()), "the pool is full")
+		others.release()
+		assert.True(t, isClosed(parked.Done()))
+		others.open()
+		time.Sleep(time.Hour)
+		assertSlotsIntact(t, p, 2)
+	})
+}
+
 func TestTaskInDebtToItsSubpoolServesASleeperOfTheParent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := cp.NewPool(1)

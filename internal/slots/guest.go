@@ -9,7 +9,8 @@ import (
 // admission is how a parked task goes on once its wait is over. It has queued ahead of all others
 // (park.go), but must not be left to wait for the end of some unrelated task. There are three cases.
 //
-//   - A slot is free, or the task that has ended the wait is about to give one back. It takes that.
+//   - A slot is free, or the task that has ended the wait is about to give one back. It takes that. If several
+//     tasks share the wait, the others take the next that come free, so that a crowd keeps the limit.
 //   - No slot is in sight, because a timer, a source or a stop has ended the wait. It goes on over
 //     the pool's size, as a guest.
 //   - The same, but the pool has as many guests as its size. Any number of tasks may be woken at

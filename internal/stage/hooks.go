@@ -81,6 +81,7 @@ func (s *stage[T, R]) sweep() {
 	for {
 		s.lock()
 		if len(s.hooks.due) == 0 {
+			s.hooks.due = nil // or its array would last as long as the stage
 			s.mu.Unlock()
 			return
 		}
