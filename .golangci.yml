@@ -6,6 +6,7 @@ linters:
     - copyloopvar
     - errorlint
     - misspell
+    - modernize
     - nolintlint
     - revive
     - unconvert

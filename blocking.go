@@ -6,7 +6,6 @@ import (
 
 	"github.com/claypoole/claypoole/internal/fault"
 	"github.com/claypoole/claypoole/internal/slots"
-	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
 // Blocking gives the calling task's slot back to the pool while wait runs, so that a
@@ -39,6 +38,6 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		case <-timer.C:
 		case <-ctx.Done():
 		}
-		return taskctx.Cause(ctx)
+		return context.Cause(ctx)
 	})
 }

@@ -29,7 +29,10 @@ type ItemError struct {
 }
 
 func init() {
-	fault.IsItemError = func(err error) bool { return errors.As(err, new(*ItemError)) }
+	fault.IsItemError = func(err error) bool {
+		_, ok := errors.AsType[*ItemError](err)
+		return ok
+	}
 }
 
 func (e *ItemError) Error() string { return fmt.Sprintf("item %d: %v", e.Index, e.Err) }

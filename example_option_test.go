@@ -74,9 +74,8 @@ func ExampleContinueOnError() {
 	fields := slices.Values([]string{"10", "twenty", "30"})
 
 	for n, err := range cp.PMapErr(context.Background(), cp.NewPool(4), parse, fields, cp.ContinueOnError()) {
-		var item *cp.ItemError
-		switch {
-		case errors.As(err, &item):
+		switch item, ok := errors.AsType[*cp.ItemError](err); {
+		case ok:
 			fmt.Println("item", item.Index, "is bad")
 		case err != nil: // a failed source, or a cancellation
 			fmt.Println(err)

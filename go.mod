@@ -1,6 +1,6 @@
 module github.com/claypoole/claypoole
 
-go 1.23
+go 1.27
 
 require (
 	github.com/stretchr/testify v1.12.1
@@ -8,4 +8,4 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require go.yaml.in/yaml/v3 v3.0.5 // indirect
+require go.yaml.in/yaml/v3 v3.0.6 // indirect

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/claypoole/claypoole/internal/fault"
-	"github.com/claypoole/claypoole/internal/taskctx"
 )
 
 var errStatesClosed = errors.New("claypoole: States is closed")
@@ -41,7 +40,7 @@ func NewStates[S any](open func(context.Context) (S, error), close func(S) error
 func (s *States[S]) Use(ctx context.Context, f func(S) error) (err error) {
 	fault.NotNil("ctx (the context)", ctx == nil)
 	fault.NotNil("the function f", f == nil)
-	if err = taskctx.Cause(ctx); err != nil {
+	if err = context.Cause(ctx); err != nil {
 		return err
 	}
 	value, found, err := s.borrow()

@@ -23,11 +23,12 @@ func drawChart(path string, set settings) error {
 		{name: "claypoole", colour: "#0072b2"}, {name: "plain loop", colour: "#555555"},
 		{name: "rill", colour: "#d55e00"}, {name: "juniper", colour: "#009e73"}, {name: "conc", colour: "#cc79a7"},
 	}
-	header := "| Task |"
+	var header strings.Builder
+	header.WriteString("| Task |")
 	for _, s := range lines {
-		header += " " + s.name + " |"
+		header.WriteString(" " + s.name + " |")
 	}
-	fmt.Printf("%s\n|%s\n", header, strings.Repeat("--:|", len(lines)+1))
+	fmt.Printf("%s\n|%s\n", header.String(), strings.Repeat("--:|", len(lines)+1))
 	for _, size := range taskSizes {
 		l := ints(busy(size))
 		r := l.orderedRace(8, int(50*time.Millisecond/(size+time.Microsecond)))

@@ -1,11 +1,11 @@
 module github.com/claypoole/claypoole/bench
 
-go 1.26.0
+go 1.27
 
 replace github.com/claypoole/claypoole => ../
 
 require (
-	github.com/alitto/pond/v2 v2.7.1
+	github.com/alitto/pond/v2 v2.7.3
 	github.com/bradenaw/juniper v0.15.3
 	github.com/bytedance/gopkg v0.2.0
 	github.com/destel/rill v0.9.0

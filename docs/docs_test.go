@@ -1,5 +1,3 @@
-//go:build go1.25
-
 // Package docs_test builds and runs the Go code in the README and the manual.
 package docs_test
 

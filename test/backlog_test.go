@@ -1,5 +1,3 @@
-//go:build go1.25
-
 package claypoole_test
 
 import (
@@ -149,8 +147,7 @@ func TestBacklogThatIsUnlimitedNeverPauses(t *testing.T) {
 func TestBacklogBeginsToHoldWhenALateLoopBegins(t *testing.T) {
 	eachVariant(t, isEager|hasSource, func(t *testing.T, s *trial) {
 		results := s.start(s.newPool(2), s.items(500), secondTask)
-		time.Sleep(200 * time.Second)
-		synctest.Wait()
+		synctest.Sleep(200 * time.Second)
 		pulled := s.pulled.count()
 		assert.Greater(t, pulled, mostAhead(4))
 

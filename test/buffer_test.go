@@ -1,5 +1,3 @@
-//go:build go1.25
-
 package claypoole_test
 
 import (
@@ -104,8 +102,7 @@ func TestBufferFollowsResize(t *testing.T) {
 		p.Resize(1)
 		time.Sleep(10 * time.Second)
 		for range 5 {
-			time.Sleep(time.Second)
-			synctest.Wait()
+			synctest.Sleep(time.Second)
 			assert.LessOrEqual(t, s.pulled.count()-s.succeeded.count(), 2)
 		}
 		s.assertComplete(40, r)

@@ -13,7 +13,7 @@ import (
 )
 
 // A handWrittenContext has its own Done and Err, over a standard context that
-// lives on. Before Go 1.25, context.Cause gives nil for it after it has ended.
+// lives on.
 type handWrittenContext struct {
 	context.Context
 	done chan struct{}

@@ -1,5 +1,3 @@
-//go:build go1.25
-
 // What a random pipeline owes to its keys, budgets, dead letters, states,
 // meters and pauses.
 

@@ -291,7 +291,7 @@ func BenchmarkScale(b *testing.B) {
 		}
 		for _, n := range sizes {
 			b.Run(fmt.Sprintf("%s/n=%d", name, n), func(b *testing.B) {
-				for range b.N {
+				for b.Loop() {
 					if right := scaleShapes[name](n); right != n {
 						b.Fatalf("%d of %d came out right", right, n)
 					}

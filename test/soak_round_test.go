@@ -109,21 +109,17 @@ func (r *soakRound) blamesPool(err error) bool {
 }
 
 func (r *soakRound) aside(f func()) {
-	r.asides.Add(1)
-	go func() {
-		defer r.asides.Done()
+	r.asides.Go(func() {
 		f()
-	}()
+	})
 }
 
 func (r *soakRound) run() {
 	var jobs sync.WaitGroup
 	for _, job := range r.jobs {
-		jobs.Add(1)
-		go func() {
-			defer jobs.Done()
+		jobs.Go(func() {
 			job.run()
-		}()
+		})
 	}
 	over := make(chan struct{})
 	r.aside(func() { r.meddle(over) })

@@ -1,5 +1,3 @@
-//go:build go1.25
-
 package claypoole_test
 
 import (
@@ -76,8 +74,7 @@ func TestTurnsAreSharedBetweenAnyTwoForms(t *testing.T) {
 				})
 			}))
 		}
-		time.Sleep(20 * time.Second)
-		synctest.Wait()
+		synctest.Sleep(20 * time.Second)
 		assert.InDelta(t, ran[0].Load(), ran[1].Load(), 2)
 		assert.NoError(t, errors.Join(calls[0].wait(), calls[1].wait()))
 	})

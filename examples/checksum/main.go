@@ -46,7 +46,7 @@ func main() {
 	status := 0
 	lines := cp.PMapErr(context.Background(), pool, sumLine, files(roots), cp.ContinueOnError(), cp.LimitBy(file.turn, 1))
 	for line, err := range lines {
-		if item := (*cp.ItemError)(nil); errors.As(err, &item) {
+		if item, ok := errors.AsType[*cp.ItemError](err); ok {
 			err = item.Err // the file's name says more than its index
 		}
 		if err != nil {

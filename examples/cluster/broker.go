@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -94,9 +94,10 @@ func (b *broker) close() {
 // persist repeats a request until the server answers it, through a restart for
 // instance. It gives up after maxOutage or when ctx ends, but always tries once.
 func persist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	return backoff.Retry(ctx, func() (T, error) {
+	answer, err := backoff.Retry(ctx, func() (T, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		return request(ctx)
 	}, backoff.WithMaxElapsedTime(maxOutage))
+	return answer, backoff.LastError(err)
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go/jetstream"
 
 	cp "github.com/claypoole/claypoole"

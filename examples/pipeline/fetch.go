@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"golang.org/x/time/rate"
 
 	cp "github.com/claypoole/claypoole"
@@ -52,7 +52,7 @@ func (f *fetcher) fetch(ctx context.Context, u *url.URL) (document, error) {
 			return document{}, err
 		}
 		doc, err := f.get(ctx, u)
-		if err == nil || try == maxTries || errors.As(err, new(*backoff.PermanentError)) {
+		if err == nil || try == maxTries || errors.Is(err, backoff.ErrPermanent) {
 			return doc, err
 		}
 		if err := cp.Sleep(ctx, policy.NextBackOff()); err != nil {

@@ -49,7 +49,7 @@ func (s *Slot) agent(m *mark.Mark) *Agent {
 	}
 	if s.nest == nil {
 		p := s.job.pool
-		l := &lender{Agent: Agent{pool: p, outer: s.outer, serial: p.serial, mark: m}, slot: s}
+		l := &lender{pool: p, outer: s.outer, serial: p.serial, mark: m, slot: s}
 		l.borrowers = l.atRoot[:]
 		if p.depth > 0 {
 			l.borrowers = make([]*Slot, p.depth+1)

@@ -182,7 +182,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 	}
-	cause, err := abortError(taskctx.Cause(ctx)), ctx.Err()
+	cause, err := abortError(context.Cause(ctx)), ctx.Err()
 	p.mu.Lock()
 	defer p.unlock()
 	if !p.drain.isOpen {

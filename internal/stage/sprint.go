@@ -36,7 +36,7 @@ func (s *stage[T, R]) wantsSprint() bool {
 	switch p := &s.pace; {
 	case p.crew == 0 || p.crowded || s.priority != nil || s.parked > 0 || len(s.fences.queue) > 0 || s.isAwaitedByTask():
 		return false
-	case reflect.TypeFor[*cell[T, R]]().Elem().Size() > maxCellSize: // on Go 1.23, TypeFor allocates a large value
+	case reflect.TypeFor[cell[T, R]]().Size() > maxCellSize:
 		return false
 	case s.gate != nil: // all that is on the track may have to park
 		return s.sprintCrew() == 1 && (s.givenBacklog == byDefault || s.givenBacklog >= s.buffer)

@@ -44,7 +44,7 @@ func (s *stage[T, R]) unread() chain.Seq[R] {
 	t := new(token)
 	s.token = t
 	return chain.Seq[R]{
-		Traits: chain.Traits{Stages: s},
+		Stages: s,
 		Open: func(loopStop *chain.Stop) chain.Cursor[R] {
 			defer runtime.KeepAlive(t)
 			return s.read(chain.Here(), loopStop)

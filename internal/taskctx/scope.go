@@ -10,7 +10,6 @@
 package taskctx
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -74,7 +73,7 @@ func (s *Scope) Ended() bool { return s.CanEnd() && s.end() != nil }
 // Cause returns why the caller's context has ended, or nil.
 func (s *Scope) Cause() error {
 	if end := s.end(); end != nil {
-		return Cause(end)
+		return context.Cause(end)
 	}
 	return nil
 }
@@ -90,16 +89,6 @@ func (s *Scope) end() context.Context {
 		return s.root
 	}
 	return nil
-}
-
-// Cause is context.Cause, but never nil for a context that has ended, as that is for a
-// hand-written one before Go 1.25.
-func Cause(ctx context.Context) error {
-	err := ctx.Err()
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(context.Cause(ctx), err)
 }
 
 // A Watch calls a function once if a scope ends between its Start and its Stop. The

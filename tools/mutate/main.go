@@ -18,7 +18,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math/rand"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -26,7 +26,7 @@ import (
 
 var (
 	size     = flag.Int("n", 220, "the size of the sample")
-	seed     = flag.Int64("seed", 1, "the seed of the sample")
+	seed     = flag.Uint64("seed", 1, "the seed of the sample")
 	packages = flag.String("packages", "./test,./iter", "the packages whose tests run")
 	pattern  = flag.String("run", "^(Test|Example)", "a regular expression that selects top-level tests")
 	list     = flag.Bool("list", false, "print the mutants and run nothing")
@@ -67,7 +67,7 @@ func run(names []string) error {
 		return err
 	}
 	var batches []batch
-	for _, pkg := range strings.Split(*packages, ",") {
+	for pkg := range strings.SplitSeq(*packages, ",") {
 		s, err := buildSuite(dir, overlay, pkg)
 		if err != nil {
 			return err
@@ -103,7 +103,7 @@ func choose(all []mutant, names []string) ([]mutant, error) {
 		if *size < 1 {
 			return nil, fmt.Errorf("-n is %d, and must be at least 1", *size)
 		}
-		indexes = rand.New(rand.NewSource(*seed)).Perm(len(all))[:min(*size, len(all))]
+		indexes = rand.New(rand.NewPCG(*seed, 0)).Perm(len(all))[:min(*size, len(all))]
 	}
 	slices.Sort(indexes)
 	var chosen []mutant

@@ -43,7 +43,7 @@ func (s suite) survey(pattern string) (tests []test, err error) {
 		return nil, fmt.Errorf("listing the tests of %s: %w", s.pkg, err)
 	}
 	trace := s.binary + ".trace"
-	for _, name := range strings.Fields(string(names)) {
+	for name := range strings.FieldsSeq(string(names)) {
 		if strings.HasPrefix(name, "Benchmark") {
 			continue
 		}
