@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -268,9 +269,10 @@ func TestBacklogByDefaultStopsGrowingAtAbout64MiB(t *testing.T) {
 	}
 }
 
-// On the real clock, a stage looks at the memory less often while its results are small.
+// On the real clock, with no collection to slow them, large results take only microseconds to make.
 func TestBacklogByDefaultStopsGrowingWhenResultsTurnLarge(t *testing.T) {
-	const small, n, size, buffer = 40, 250, 2 << 20, 8
+	const small, n, size, buffer = 40, 100, 8 << 20, 8
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var large atomic.Int32
 	for range cp.PMap(cp.NewPool(4), func(i int) []byte {
 		if i == 0 {
@@ -280,7 +282,6 @@ func TestBacklogByDefaultStopsGrowingWhenResultsTurnLarge(t *testing.T) {
 		if i < small {
 			return nil
 		}
-		time.Sleep(200 * time.Microsecond)
 		large.Add(1)
 		return make([]byte, size)
 	}, cpiter.Range(n)) {

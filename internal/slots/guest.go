@@ -14,8 +14,8 @@ import (
 //   - No slot is in sight, because a timer, a source or a stop has ended the wait. It goes on over
 //     the pool's size, as a guest.
 //   - The same, but the pool has as many guests as its size. Any number of tasks may be woken at
-//     once, so the pool refuses it until that has changed. A task whose context has ended, in
-//     Blocking or in a wait for a stream, is never refused.
+//     once, so the pool refuses it until that has changed. It refuses no task whose context
+//     has ended in Blocking, and none that has waited for a stream whose context has ended.
 //
 // While a pool has guests, a slot that is given back may only lessen the excess, and so not reach
 // the task that counted on it. Say a pool of 1 runs task B and a guest, and A has parked to wait for B.
@@ -27,7 +27,7 @@ import (
 //   - Whenever the lock is free, a pool that has refused anyone would do so again.
 type admission struct {
 	slotIsComing bool // the first case, as things stood when the wait ended
-	guest        bool // until it ends, parks or begins another wait
+	guest        bool // until it ends or parks, or waits again with the pool within its size
 	refusedBy    *Pool
 	refusedLink  list.Link[lender]
 }

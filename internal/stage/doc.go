@@ -13,7 +13,8 @@
 // cutoff, from which no item is wanted (cut, in ending.go). The next unlock cancels the running
 // tasks, and fires sourceStop (tidy). If the source is another stage, that is the loopStop of its
 // reader, whose haltChain does the same there. So the stop reaches the head of the chain on the
-// goroutine that began it. A user's iterator hears of it only as a false from its yield.
+// goroutine that began it. A user's iterator is never unwound: its yield returns false, and package
+// chain has the other ways in which it can hear of a stop.
 //
 // Each stage has a lock of its own. A role changes the state and calls unlock
 // (stage.go), which looks at the state and wakes whoever can now go on. Exported methods, the

@@ -3,11 +3,11 @@ package stage
 import (
 	"time"
 
-	"github.com/claypoole/claypoole/internal/clock"
 	"github.com/claypoole/claypoole/internal/headroom"
 )
 
-// weighEvery is less than it takes to fill enough results to matter, and several hundred times what a look costs.
+// weighEvery spaces the looks for huge results, of which no more than twice the buffer can gather in between.
+// A pile can grow far in that time, so its looks go by count.
 const weighEvery = time.Millisecond
 
 // A weight is what the driver has learnt of the size of its items. It bounds the pile behind a
@@ -18,7 +18,6 @@ type weight struct {
 	shed     int64           // of the default backlog
 	cleared  int64           // items before this one may pile up without a look
 	fit      int64           // if above 0, no more than this many may pile up
-	light    time.Duration   // unless 0, a pile needs no look until then, since its items were small
 }
 
 // memoryHoldup is holdup for an item that would add to a pile.
@@ -57,19 +56,12 @@ func (s *stage[T, R]) weighResults() {
 
 // weighPile finds whether one more item may pile up. It releases the lock meanwhile.
 func (s *stage[T, R]) weighPile() {
-	if s.light == 0 || s.now() >= s.light {
-		hasBaseline := s.memory != nil
-		size, piled := s.weigh()
-		fit := headroom.Fit(size)
-		if piled >= fit {
-			s.fit = max(1, fit)
-			return
-		}
-		if hasBaseline && fit/2 > headroom.Most(s.buffer) && !clock.Fake() {
-			s.light = s.now() + weighEvery
-		}
+	size, piled := s.weigh()
+	if fit := headroom.Fit(size); piled < fit {
+		s.cleared = s.pulled + max(1, s.buffer/4)
+	} else {
+		s.fit = max(1, fit)
 	}
-	s.cleared = s.pulled + max(1, s.buffer/4)
 }
 
 // weigh returns a bound on the size of an item, and how many have piled up. It releases the
