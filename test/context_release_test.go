@@ -246,7 +246,7 @@ func TestContextIsCollectedThoughAValueOfItsParentRefersToIt(t *testing.T) {
 	p := cp.NewPool(2)
 	for range n {
 		r := &request{body: new([1 << 10]byte)}
-		runtime.SetFinalizer(r.body, func(*[1 << 10]byte) { collected.Add(1) })
+		runtime.AddCleanup(r.body, func(n int64) { collected.Add(n) }, 1)
 		ctx, cancel := context.WithCancel(context.WithValue(context.Background(), key{}, r))
 		r.group = p.NewGroup(ctx)
 		r.group.Go(func(ctx context.Context) error {

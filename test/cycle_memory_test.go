@@ -24,7 +24,7 @@ func TestMapThatWasReadIsCollectedThoughItsFunctionRefersToItsResults(t *testing
 	var collected atomic.Bool
 	func() {
 		owner, pool := &mapOwner{table: new([64]int)}, cp.NewPool(2)
-		runtime.SetFinalizer(owner.table, func(*[64]int) { collected.Store(true) })
+		runtime.AddCleanup(owner.table, collected.Store, true)
 		owner.results = plainStream(cp.PMap(pool, owner.lookUp, cpiter.Range(10)))
 		pool.StopAndWait() // so that the tasks end before the loop begins
 		assert.Len(t, slices.Collect(owner.results.seq), 10)

@@ -64,7 +64,7 @@ func TestResultsThatAreLargeStayUnderAGigabyte(t *testing.T) {
 	})
 }
 
-// A keepsake is a result large enough to have a finalizer of its own.
+// A keepsake is a result large enough to have an allocation of its own.
 type keepsake [64]byte
 
 func TestResultsThatNobodyCanReadAreDiscarded(t *testing.T) {
@@ -85,7 +85,7 @@ func TestResultsThatNobodyCanReadAreDiscarded(t *testing.T) {
 		task := func(context.Context, *keepsake) (*keepsake, error) {
 			made.Add(1)
 			result := new(keepsake)
-			runtime.SetFinalizer(result, func(*keepsake) { freed.Add(1) })
+			runtime.AddCleanup(result, func(n int64) { freed.Add(n) }, 1)
 			return result, nil
 		}
 		var opts []cp.Option
