@@ -55,7 +55,8 @@ func TestGenerateGivesEachLoopAContextThatEndsWithIt(t *testing.T) {
 	assert.Error(t, given.Err(), "after the end")
 
 	assert.PanicsWithValue(t, "body", func() {
-		for range seq {
+		for _, err := range seq {
+			assert.NoError(t, err)
 			panic("body")
 		}
 	})

@@ -129,7 +129,8 @@ func TestMapsKeepDriverTasksAndReaderApart(t *testing.T) {
 			workers.add(goroutineName())
 			return i, nil
 		})
-		for range results.fallible() {
+		for _, err := range results.fallible() {
+			assert.NoError(t, err)
 			assert.Equal(t, reader, goroutineName())
 		}
 		assert.NotContains(t, workers.all(), driver)

@@ -266,7 +266,8 @@ func TestFlowCancelsTheContextsOfJustTheUndeliveredResults(t *testing.T) {
 		return ctx, nil
 	}
 	read := 0
-	for range cp.PMapErr(context.Background(), cp.NewPool(4), keep, cpiter.Count()) {
+	for _, err := range cp.PMapErr(context.Background(), cp.NewPool(4), keep, cpiter.Count()) {
+		assert.NoError(t, err)
 		if read++; read == warm {
 			break
 		}

@@ -124,7 +124,8 @@ func TestGlueTakesNothingFromAStageDuringATimedFlush(t *testing.T) {
 		if s.is(hasNoError) {
 			batches = plainStream(cpiter.Batch(results.plain(), 10, time.Second)).fallible()
 		}
-		for batch := range batches {
+		for batch, err := range batches {
+			assert.NoError(t, err)
 			assert.Equal(t, []int{0}, batch)
 			time.Sleep(time.Minute)
 			break

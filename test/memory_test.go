@@ -91,7 +91,8 @@ func TestMemoryOfADeliveredResultIsReleasedBeforeTheRest(t *testing.T) {
 			synctest.Wait()
 
 			delivered := 0
-			for range results.fallible() {
+			for _, err := range results.fallible() {
+				assert.NoError(t, err)
 				if delivered++; delivered == 15 {
 					assert.LessOrEqual(t, outputs.reachable(), 1+5, "this result and those to come")
 					break
@@ -180,7 +181,8 @@ func TestMemoryIsConstantOnAnEndlessChain(t *testing.T) {
 
 		var heap []int64
 		read := 0
-		for range third {
+		for _, err := range third {
+			assert.NoError(t, err)
 			if read++; read%1000 == 0 {
 				time.Sleep(time.Second) // Every stage runs ahead as far as it may.
 			}

@@ -84,7 +84,7 @@ func (r *nestRun) do(ctx context.Context, in int, steps []nestStep) {
 
 func (r *nestRun) nest(ctx context.Context, in int, s nestStep) {
 	p, d, items := r.pools[s.Pool], time.Duration(s.Millis)*time.Millisecond, cpiter.Range(s.Count)
-	job := func(ctx context.Context) error { r.do(ctx, s.Pool, s.Inner); return nil } //nolint:unparam // it is a task
+	job := func(ctx context.Context) error { r.do(ctx, s.Pool, s.Inner); return nil }
 	body := func(ctx context.Context, _ int) error { return job(ctx) }
 	task := func(ctx context.Context, i int) (int, error) { return i, job(ctx) }
 	switch s.Kind {
@@ -104,7 +104,7 @@ func (r *nestRun) nest(ctx context.Context, in int, s nestStep) {
 			return body(ctx, i)
 		})
 	case "PMap":
-		for range cp.PMapErr(ctx, p, task, items) {
+		for range cp.PMapErr(ctx, p, task, items) { //nolint:errcheck // An outer step may have cancelled it.
 			r.work(in, d)
 		}
 	case "lazy":
@@ -112,7 +112,7 @@ func (r *nestRun) nest(ctx context.Context, in int, s nestStep) {
 	case "chain":
 		_ = cp.PDoseqErr(ctx, r.pools[in], cp.UPMapErr(ctx, p, task, items), func(context.Context, int) error { return nil })
 	case "break":
-		for range cp.UPMapErr(ctx, p, task, items) {
+		for range cp.UPMapErr(ctx, p, task, items) { //nolint:errcheck // An outer step may have cancelled it.
 			break
 		}
 	case "error":

@@ -61,7 +61,7 @@ func TestWaiterForASleepingTaskGetsItsSlotAheadOfOtherSleepers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, began := cp.NewPool(1), time.Now()
 		runInTask(t, p, func() {
-			for range cp.UPMapErr(t.Context(), p, func(ctx context.Context, i int) (int, error) {
+			for _, err := range cp.UPMapErr(t.Context(), p, func(ctx context.Context, i int) (int, error) {
 				err := cp.Sleep(ctx, time.Duration(1+i)*time.Second)
 				if i == 0 {
 					time.Sleep(time.Minute)
@@ -70,6 +70,7 @@ func TestWaiterForASleepingTaskGetsItsSlotAheadOfOtherSleepers(t *testing.T) {
 				}
 				return i, err
 			}, cpiter.Range(3)) {
+				assert.NoError(t, err)
 				break
 			}
 		})
@@ -104,7 +105,8 @@ func TestWaiterForSleepingTasksGoesOnWhenNoTaskHasEndedItsWait(t *testing.T) {
 	}
 	eachCase(t, map[string]func(context.Context, *cp.Pool, func()){
 		"the timer of a batch": func(ctx context.Context, p *cp.Pool, then func()) {
-			for range cpiter.BatchErr(sleepers(ctx, p), 10, soon) {
+			for _, err := range cpiter.BatchErr(sleepers(ctx, p), 10, soon) {
+				assert.NoError(t, err)
 				then()
 				break
 			}
@@ -118,10 +120,11 @@ func TestWaiterForSleepingTasksGoesOnWhenNoTaskHasEndedItsWait(t *testing.T) {
 			}
 		},
 		"a map on another pool": func(ctx context.Context, p *cp.Pool, then func()) {
-			for range cp.PMapErr(ctx, cp.NewPool(1), func(context.Context, int) (int, error) {
+			for _, err := range cp.PMapErr(ctx, cp.NewPool(1), func(context.Context, int) (int, error) {
 				time.Sleep(soon)
 				return 0, nil
 			}, sleepers(ctx, p)) {
+				assert.NoError(t, err)
 				then()
 				break
 			}
@@ -556,7 +559,7 @@ func TestTaskMayStopAnIdleSubpoolAndWait(t *testing.T) {
 
 // breakWhileOneBlocks leaves a nested loop after 1 s, while another of its tasks is in wait.
 func breakWhileOneBlocks(ctx context.Context, p *cp.Pool, wait func(context.Context) error) {
-	for range cp.UPMapErr(ctx, p, func(ctx context.Context, i int) (int, error) {
+	for range cp.UPMapErr(ctx, p, func(ctx context.Context, i int) (int, error) { //nolint:errcheck // Any first item ends the loop.
 		if i == 0 {
 			return i, wait(ctx)
 		}

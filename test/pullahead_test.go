@@ -134,7 +134,8 @@ var holdingGlue = map[string]func() iter.Seq[int]{
 func TestUntilKeepsTheBodysPanicWhileGlueHoldsAnItem(t *testing.T) {
 	eachCase(t, holdingGlue, func(t *testing.T, glue func() iter.Seq[int]) {
 		assert.PanicsWithValue(t, "body", func() {
-			for range cpiter.Until(t.Context(), glue()) {
+			for _, err := range cpiter.Until(t.Context(), glue()) {
+				assert.NoError(t, err)
 				synctest.Wait()
 				panic("body")
 			}
@@ -147,7 +148,8 @@ func TestUntilLetsTheBodyExitWhileGlueHoldsAnItem(t *testing.T) {
 		raised := make(chan any)
 		go func() {
 			defer func() { raised <- recover() }()
-			for range cpiter.Until(t.Context(), glue()) {
+			for _, err := range cpiter.Until(t.Context(), glue()) {
+				assert.NoError(t, err)
 				time.Sleep(time.Second)
 				runtime.Goexit()
 			}

@@ -22,10 +22,11 @@ func TestSerialRunsEverythingOnTheCallersGoroutine(t *testing.T) {
 		if s.is(hasReader) {
 			opts = append(opts, cp.OnDiscard(func(int) { note() }))
 		}
-		for range s.start(cp.Serial(), s.itemsThen(5, note), func(_ context.Context, i int) (int, error) {
+		for _, err := range s.start(cp.Serial(), s.itemsThen(5, note), func(_ context.Context, i int) (int, error) {
 			note()
 			return i, nil
 		}, opts...).fallible() {
+			assert.NoError(t, err)
 			break
 		}
 		assert.Equal(t, map[string]bool{goroutineName(): true}, seen)

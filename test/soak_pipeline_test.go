@@ -108,7 +108,7 @@ func (j *soakJob) feed() <-chan soakItem {
 	ch, quit := make(chan soakItem, j.Items%3*100), make(chan struct{})
 	go func() {
 		defer close(ch)
-		for item := range j.lane(0) {
+		for item := range firstsOf(j.lane(0)) {
 			select {
 			case ch <- item:
 			case <-quit:

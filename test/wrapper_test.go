@@ -192,7 +192,8 @@ func TestWrapperKeepsItsPanicWhileAMergeHoldsAnItem(t *testing.T) {
 		side := func() iter.Seq2[int, error] { return cpiter.Until(t.Context(), cpiter.Count()) }
 		merged := cpiter.MergeErr([]iter.Seq2[int, error]{side(), side()})
 		wrapper := func(func(int) bool) {
-			for range merged {
+			for _, err := range merged {
+				assert.NoError(t, err)
 				time.Sleep(time.Second)
 				panic("wrapper")
 			}
@@ -219,7 +220,8 @@ func TestWrapperOfAnErrFormHasItsCleanUpAwaitedWithoutLimit(t *testing.T) {
 				}
 			}
 		}
-		for range cp.PMapErr(t.Context(), pool, echoTask, wrapper) {
+		for _, err := range cp.PMapErr(t.Context(), pool, echoTask, wrapper) {
+			assert.NoError(t, err)
 			break
 		}
 		assert.True(t, cleaned.Load())
