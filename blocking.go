@@ -18,8 +18,9 @@ import (
 // Tasks that have passed a rate limiter may then wait for a slot and start together, so for
 // a strict rate, wait without Blocking.
 //
-// A task that waits for one in Blocking gives its slot back too, once its own work needs none.
-// When its result is ready it gets the next free slot, which is usually that task's.
+// If another task is waiting for the caller's result, that one gives its slot back too, once its
+// nested work needs none. When the result is ready it gets the next free slot, which is usually the
+// caller's. If no slot is about to come free, it may go on over the pool's size.
 //
 // Anywhere but on a task's own goroutine, and within another Blocking or [OnError], it only
 // calls wait.

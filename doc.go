@@ -85,6 +85,6 @@
 // depth. While it waits in a loop over a map, in PDoseq, in a slice form or in Wait, it
 // lends its slot to that work. It goes on as soon as its result is ready, so each such task
 // may put the pool one over its size for a while. Wrap any other wait for the pool's own
-// tasks in [Blocking]. A task that waits for one in Blocking gives its slot up too, and may
-// have to wait for a free one before it goes on.
+// tasks in [Blocking]. While its nested work has a task in Blocking, a waiting task gives
+// its slot up too, and may have to wait for a free one before it goes on.
 package claypoole

@@ -19,7 +19,7 @@ import (
 //
 // Invariants:
 //   - When Fire returns, in any goroutine, every listener has been called. So a stop has
-//     then reached the head of the chain.
+//     then reached the head of the chain, but for loops that have yet to begin, which Listen stops.
 //   - A listener may wait for the stops further up to fire, but never for a task or a source.
 //   - Listeners are called before the patience starts to run out.
 type Stop struct {

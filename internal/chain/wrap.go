@@ -52,7 +52,8 @@ func note(failure *error, err error) bool {
 }
 
 // Fallible returns s as an Err form. If a user's source ranges over it, and it was made
-// outside that source, the source's stop reaches it, and the loop gets the cause.
+// outside that source, the source's stop reaches it, and the loop gets the cause. What a
+// source makes for itself is left alone, since it chose that one's context and may need it to clean up.
 func Fallible[T any](s Seq[T]) iter.Seq2[T, error] {
 	if !s.hasErrForm {
 		s.MadeIn(Ambient())

@@ -37,7 +37,7 @@ func (p *Policy[T]) Apply(ctx context.Context, item T, index int, err error) err
 		defer func() { <-p.turn }()
 		if ctx.Err() == nil {
 			// Tasks wait for their turn in their slots, so one that was given up might never come back.
-			slots.WithoutBlocking(func() { err = p.onError(item, index, err) })
+			slots.WithoutParking(func() { err = p.onError(item, index, err) })
 		}
 	}
 	if err == nil || p.wrap == nil {

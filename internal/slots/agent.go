@@ -47,19 +47,19 @@ func (s *Slot) agent(m *mark.Mark) *Agent {
 	if s == nil {
 		return nil
 	}
-	if s.nest == nil {
+	if s.holder == nil {
 		p := s.job.pool
 		l := &lender{pool: p, outer: s.outer, serial: p.serial, mark: m, slot: s}
 		l.borrowers = l.atRoot[:]
 		if p.depth > 0 {
 			l.borrowers = make([]*Slot, p.depth+1)
 		}
-		s.nest = l
+		s.holder = l
 		if !p.serial {
 			l.task = l
 		}
 	}
-	return &s.nest.Agent
+	return &s.holder.Agent
 }
 
 // InitSource makes a the agent of a source that by began, for a stage on p or for glue.

@@ -25,8 +25,8 @@ func Blocking(ctx context.Context, wait func() error) error {
 	return wait()
 }
 
-// WithoutBlocking calls f, within which the calling task never parks.
-func WithoutBlocking(f func()) {
+// WithoutParking calls f, within which the calling task never parks.
+func WithoutParking(f func()) {
 	if a := Identify(); a != nil && a.task != nil {
 		a.task.pin(1)
 		defer a.task.pin(-1)

@@ -15,7 +15,8 @@
 // on. If the borrower is still running and that puts the pool over its size, the task is in
 // debt, and lends nothing until the borrower or the excess has ended (debt.go). A claim that also needs
 // room in a subpool stalls until there is some (stall.go). A task in Blocking gives its slot up,
-// and so does one that is left idle while it waits for such a task (park.go, guest.go).
+// and so does one that is left idle while it waits for such a task (park.go). A parked task that
+// goes on without a free slot is a guest, and puts the pool over its size (guest.go).
 //
 // One private lock guards a pool and all its subpools, which together are a tree.
 //

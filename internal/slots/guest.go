@@ -6,7 +6,7 @@ import (
 	"github.com/claypoole/claypoole/internal/list"
 )
 
-// admission is how a parked task goes on once its wait is over. It has queued ahead of all others
+// guestState is how a parked task goes on once its wait is over. It has queued ahead of all others
 // (park.go), but must not be left to wait for the end of some unrelated task. There are three cases.
 //
 //   - A slot is free, or the task that has ended the wait is about to give one back. It takes that. If several
@@ -25,19 +25,19 @@ import (
 //   - A pool's guests counts those of its subpools too.
 //   - A lender is among a pool's refused exactly while refusedBy is that pool.
 //   - Whenever the lock is free, a pool that has refused anyone would do so again.
-type admission struct {
+type guestState struct {
 	slotIsComing bool // the first case, as things stood when the wait ended
 	guest        bool // until it ends or parks, or waits again with the pool within its size
 	refusedBy    *Pool
 	refusedLink  list.Link[lender]
 }
 
-// guestbook is a pool's side of admission.
+// guestbook is a pool's side of guestState.
 type guestbook struct {
 	guests       int64
 	refused      list.List[lender]
 	slotAbsorbed bool // one has just been given back, and has only lessened the excess
-	admitLink    list.Link[Pool]
+	guestsLink   list.Link[Pool]
 }
 
 // bringsSlot is asked as the wait ends. It reports whether the waiter should count on a slot.
@@ -59,15 +59,16 @@ func (l *lender) awaitTurn(j *Job, stopped bool, cut Interrupt) {
 	if l.slot.parked && l.slotIsComing && !stopped {
 		l.awaitSlot(cut)
 	} else {
-		l.awaitAdmission(j, cut)
+		l.waitWhileRefused(j, cut)
 	}
 	// If it was interrupted, it counts on no slot any more. Only a refusal still keeps it.
-	l.awaitAdmission(j, nil)
+	l.waitWhileRefused(j, nil)
 }
 
-// awaitAdmission waits only if a pool refuses the task as a guest.
-func (l *lender) awaitAdmission(j *Job, cut Interrupt) {
-	if !l.slot.parked || j != nil && j.kind == stream && j.Doomed() { // only one task waits for a stream
+// waitWhileRefused waits only if a pool refuses the task as a guest.
+func (l *lender) waitWhileRefused(j *Job, cut Interrupt) {
+	// The end of a stream's context wakes one task and never a crowd, so that one is exempt.
+	if !l.slot.parked || j != nil && j.kind == stream && j.Doomed() {
 		return
 	}
 	if p := l.refuser(); p != nil {
@@ -130,8 +131,8 @@ func (l *lender) leaveAsGuest() {
 
 // reviewGuests follows a change after which p may take a guest. It has dispatch call admitGuest.
 func (p *Pool) reviewGuests() {
-	if (p.slotAbsorbed || !p.refused.Empty()) && !p.admitLink.Listed() {
-		p.admitting.Push(&p.admitLink, p)
+	if (p.slotAbsorbed || !p.refused.Empty()) && !p.guestsLink.Listed() {
+		p.mayTakeGuests.Push(&p.guestsLink, p)
 	}
 }
 
@@ -141,7 +142,7 @@ func (p *Pool) admitGuest() {
 		l, p.slotAbsorbed = cmp.Or(p.firstWaiter(), l), false
 	}
 	if l == nil || p.refusesGuests() {
-		p.admitting.Remove(&p.admitLink)
+		p.mayTakeGuests.Remove(&p.guestsLink)
 	} else if other := l.refuser(); other != nil {
 		l.setRefusedBy(other)
 	} else {
@@ -158,5 +159,5 @@ func (p *Pool) firstWaiter() *lender {
 	if !e.rank.resuming || e.rank.priority != afterWait {
 		return nil
 	}
-	return e.job.resumers.Front().nest
+	return e.job.resumers.Front().holder
 }

@@ -61,12 +61,12 @@ type Job struct {
 	places   int // counts the calls of request, and the refused calls of a group's Go
 	cause    error
 
-	openLink list.Link[Job]
-	claims   list.List[claim]
-	nests    list.List[lender] // its running tasks that have claims
-	watch    *taskctx.Watch
-	done     chan struct{} // made on demand, and closed when the job closes
-	closing  *sync.Cond    // set while anyone sleeps until then
+	openLink  list.Link[Job]
+	claims    list.List[claim]
+	claimants list.List[lender] // its running tasks that have claims
+	watch     *taskctx.Watch
+	done      chan struct{} // made on demand, and closed when the job closes
+	closing   *sync.Cond    // set while anyone sleeps until then
 }
 
 // A request asks for one slot.
@@ -201,7 +201,7 @@ func (j *Job) relist() {
 	p, r := j.pool, rank{priority: int(j.priority.Load())}
 	switch {
 	case !j.resumers.Empty():
-		r = j.resumers.Front().nest.rank
+		r = j.resumers.Front().holder.rank
 	case j.requests.Len() > int(j.granted):
 		r.ticket = j.requests.At(int(j.granted)).ticket
 	case j.entry.inLine():

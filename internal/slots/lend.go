@@ -29,11 +29,11 @@ type lender struct {
 	claims            list.List[claim]
 	appeals           list.List[claim]
 	stalled           list.List[claim] // on its own pools, while it is parked
-	outward           bool             // it has had a claim outside its own pool
+	claimedOutside    bool             // it has had a claim outside its own pool
 	searched, visited uint64           // see tree.searches
 
-	link     list.Link[lender] // among the tree's lenders
-	nestLink list.Link[lender] // among its own job's tasks, once it has a claim
+	link         list.Link[lender] // among the tree's lenders
+	claimantLink list.Link[lender] // among its own job's tasks, once it has a claim
 }
 
 // A claim lets a lender's slot serve a job. It lasts until the job closes or the task ends.
@@ -57,10 +57,10 @@ func (l *lender) claim(j *Job) {
 	c := &claim{lender: l, job: j}
 	j.claims.Push(&c.jobLink, c)
 	l.claims.Push(&c.lenderLink, c)
-	if !l.nestLink.Listed() {
-		l.slot.job.nests.Push(&l.nestLink, l)
+	if !l.claimantLink.Listed() {
+		l.slot.job.claimants.Push(&l.claimantLink, l)
 	}
-	l.outward = l.outward || !j.pool.within(l.pool)
+	l.claimedOutside = l.claimedOutside || !j.pool.within(l.pool)
 	if j.wantsSlot() {
 		c.appeal()
 	}
@@ -68,7 +68,7 @@ func (l *lender) claim(j *Job) {
 		l.parkedClaims++
 		l.notify()
 	}
-	j.appealStalledBelow()
+	j.appealNestedStalls()
 }
 
 func (c *claim) drop() {
@@ -117,8 +117,8 @@ func (l *lender) canLend(depth int) bool {
 	return l.wait != nil && !l.slot.parked && l.borrowers[depth] == nil && !l.owes(depth)
 }
 
-// canServe reports whether l may find its claims a slot. If it is parked that is a free one,
-// which matters during a pause.
+// canServe reports whether l may find its claims a slot. A parked lender has none to lend,
+// but can get them a free one even during a pause.
 func (l *lender) canServe() bool { return l.canLend(0) || l.slot.parked }
 
 // notify follows a change after which l may have something to lend, or have to park. It has
@@ -132,8 +132,8 @@ func (l *lender) notify() {
 // lend puts the idle parts of the slot to use.
 func (l *lender) lend() {
 	l.serveAppeals()
-	if (l.outward || l.pinned) && l.mayUnstall() {
-		l.eachClaimBelow(l.pool.nextSearch(), func(c *claim) bool {
+	if (l.claimedOutside || l.pinned) && l.mayUnstall() {
+		l.eachNestedClaim(l.pool.nextSearch(), func(c *claim) bool {
 			if c.stalledOn != nil {
 				c.retry()
 			}
@@ -238,6 +238,6 @@ func (l *lender) end() {
 	for !l.claims.Empty() {
 		l.claims.Front().drop()
 	}
-	l.slot.job.nests.Remove(&l.nestLink)
+	l.slot.job.claimants.Remove(&l.claimantLink)
 	l.slot = nil
 }

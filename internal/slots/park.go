@@ -19,9 +19,9 @@ type parking struct {
 	parkings     int // of which its stream has been told
 	rank         rank
 	resumed      chan struct{}
-	pinned       bool // see WithoutBlocking
+	pinned       bool // see WithoutParking
 	blocking     bool // it is in Blocking
-	admission
+	guestState
 }
 
 func (l *lender) park() {
@@ -68,7 +68,7 @@ func (l *lender) queue(r rank) {
 		return
 	}
 	l.rank, l.resumed = r, make(chan struct{})
-	if first := j.resumers.Front(); first != nil && r.before(first.nest.rank) {
+	if first := j.resumers.Front(); first != nil && r.before(first.holder.rank) {
 		j.resumers.PushFront(&s.jobLink, s)
 	} else {
 		j.resumers.Push(&s.jobLink, s)

@@ -14,7 +14,7 @@ type Slot struct {
 	Task     Task    // what was submitted
 	Place    int     // the task's place in its job, counting from 0
 	outer    *Agent  // a serial task's caller
-	nest     *lender // the running task, once it has used the library
+	holder   *lender // the running task, once it has used the library
 	seen     uint64  // the tree's disturbances when it was last allowed to stay
 	pausings uint32  // allPausings, when it was granted
 	outcome  counter
@@ -37,7 +37,7 @@ type Slot struct {
 func (j *Job) grant(lenders []*lender) {
 	p := j.pool
 	if s := j.resumers.Front(); s != nil {
-		s.nest.regainSlot(lenders)
+		s.holder.regainSlot(lenders)
 	} else {
 		s = p.newSlot(j)
 		s.pausings = p.allPausings()
@@ -159,7 +159,7 @@ func (s *Slot) Fail() { s.outcome = failed }
 // takeNext does what finish, a grant and take would, if the job's next task is sure to get the slot.
 func (s *Slot) takeNext() bool {
 	j, p := s.job, s.job.pool
-	if j.kind == stream || !j.entry.inLine() || s.nest != nil || s.cameFromLender() || s.paysDebt() || s.contested() {
+	if j.kind == stream || !j.entry.inLine() || s.holder != nil || s.cameFromLender() || s.paysDebt() || s.contested() {
 		return false
 	}
 	p.count(s.outcome, 1)
@@ -195,15 +195,15 @@ func (s *Slot) release() {
 }
 
 func (s *Slot) endTask() {
-	if s.nest != nil {
-		s.nest.end()
-		s.nest = nil
+	if s.holder != nil {
+		s.holder.end()
+		s.holder = nil
 	}
 }
 
 // Undisturbed is a cheap test that Keep would report true. A serial stage has a nil slot.
 func (s *Slot) Undisturbed() bool {
-	return s == nil || s.nest == nil && s.seen == s.job.pool.disturbances.Load()
+	return s == nil || s.holder == nil && s.seen == s.job.pool.disturbances.Load()
 }
 
 // MetPause reports whether the slot is disturbed, and a pause has begun since it was granted. A stream

@@ -85,7 +85,7 @@ bool inLine[JOBS], isOpen[JOBS];
 /* The slots. disturbed stands for seen != disturbances, and a lender of 0 for none. */
 mtype = { spare, ready, taken };
 mtype state[SLOTS] = spare;
-byte jobOf[SLOTS], lender[SLOTS], debtor[SLOTS], nest[SLOTS];
+byte jobOf[SLOTS], lender[SLOTS], debtor[SLOTS], holder[SLOTS];
 bool disturbed[SLOTS];
 
 /* The lenders. Each has one claim, on its stream. */
@@ -119,7 +119,7 @@ hidden byte k, m, n;
 #else
 #define contested(s) (sum(lined) > inLine[jobOf[s]] || lender[s] == 0 && overfull || inDebt(lender[s]))
 #endif
-#define undisturbed(s) (nest[s] == 0 && !disturbed[s])
+#define undisturbed(s) (holder[s] == 0 && !disturbed[s])
 #ifdef LEND_IN_DEBT
 #define blockedByDebt(l) false
 #else
@@ -226,7 +226,7 @@ inline owe(l, s) {
 
 /* A slot that goes back to a lender, or pays another's debt, cannot pay its task's too. */
 inline passDebts(s) {
-	m = nest[s]; k = owes[m];
+	m = holder[s]; k = owes[m];
 	clearDebt(m);
 #ifndef NO_HEIR
 	m = (lender[s] != 0 -> lender[s] : debtor[s]);
@@ -239,7 +239,7 @@ inline passDebts(s) {
 
 inline endTask(s) {
 	passDebts(s);
-	claims[nest[s]] = false; appeals[nest[s]] = false; nest[s] = 0
+	claims[holder[s]] = false; appeals[holder[s]] = false; holder[s] = 0
 }
 
 inline goOn(l) {
@@ -410,7 +410,7 @@ inline compute() {
 /* read is a task's loop over stream l. */
 inline read() {
 	step();
-	d_step { nest[slot] = l; open(l); claims[l] = true }
+	d_step { holder[slot] = l; open(l); claims[l] = true }
 	do
 	:: step();
 		if
@@ -504,9 +504,9 @@ kept:
 }
 
 #ifdef TAKE_NEXT_CONTESTED
-#define takesNext (job == 0 && inLine[0] && nest[slot] == 0 && debtor[slot] == 0)
+#define takesNext (job == 0 && inLine[0] && holder[slot] == 0 && debtor[slot] == 0)
 #else
-#define takesNext (job == 0 && inLine[0] && nest[slot] == 0 && debtor[slot] == 0 && !contested(slot))
+#define takesNext (job == 0 && inLine[0] && holder[slot] == 0 && debtor[slot] == 0 && !contested(slot))
 #endif
 
 inline takeRequest() {

@@ -5,10 +5,10 @@ package slots
 // when it may have gained a supplier: a task in the pool that waits for the lender's job, directly
 // or through other tasks. Without suppliers, nesting from a subpool to its parent and back would hang.
 //
-// The search for a supplier is skipped where it cannot succeed. Work below a task can stall on that task's
-// own subpool only by way of another pool, so only an outward lender looks below itself. On the root, a
-// would-be supplier parks instead, and so frees a slot. One that is pinned cannot, so the root is searched
-// only while the tree has pins.
+// The search for a supplier is skipped where it cannot succeed. A task's nested work can stall on that
+// task's own subpool only by way of another pool, so only a lender that has claimed outside it searches that
+// work. On the root, a would-be supplier parks instead, and so frees a slot. One that is pinned, as a task
+// is in OnError, cannot. So the root is searched only while the tree has pins.
 
 func (c *claim) stall(full *Pool) {
 	c.unqueue()
@@ -77,12 +77,12 @@ func (l *lender) mayUnstall() bool {
 	return false
 }
 
-// appealStalledBelow follows a new claim on j, which may give its tasks new suppliers.
-func (j *Job) appealStalledBelow() {
+// appealNestedStalls follows a new claim on j, which may give its tasks new suppliers.
+func (j *Job) appealNestedStalls() {
 	if j.pool.stalls == 0 {
 		return
 	}
-	j.eachClaimBelow(j.pool.nextSearch(), func(c *claim) bool {
+	j.eachNestedClaim(j.pool.nextSearch(), func(c *claim) bool {
 		if c.stalledOn != nil {
 			c.appeal()
 		}
@@ -90,24 +90,24 @@ func (j *Job) appealStalledBelow() {
 	})
 }
 
-// eachClaimBelow calls f with the claims of l, of the tasks of those jobs, and so on, until f
+// eachNestedClaim calls f with the claims of l, of the tasks of those jobs, and so on, until f
 // reports false.
-func (l *lender) eachClaimBelow(search uint64, f func(*claim) bool) bool {
+func (l *lender) eachNestedClaim(search uint64, f func(*claim) bool) bool {
 	if l.visited == search {
 		return true
 	}
 	l.visited = search
 	for c := l.claims.Front(); c != nil; c = c.lenderLink.Next() {
-		if !f(c) || !c.job.eachClaimBelow(search, f) {
+		if !f(c) || !c.job.eachNestedClaim(search, f) {
 			return false
 		}
 	}
 	return true
 }
 
-func (j *Job) eachClaimBelow(search uint64, f func(*claim) bool) bool {
-	for l := j.nests.Front(); l != nil; l = l.nestLink.Next() {
-		if !l.eachClaimBelow(search, f) {
+func (j *Job) eachNestedClaim(search uint64, f func(*claim) bool) bool {
+	for l := j.claimants.Front(); l != nil; l = l.claimantLink.Next() {
+		if !l.eachNestedClaim(search, f) {
 			return false
 		}
 	}

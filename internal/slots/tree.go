@@ -20,13 +20,13 @@ type tree struct {
 	// slot up. Workers read it between tasks, so what seldom changes lies between it and the lock.
 	disturbances atomic.Uint64
 
-	lenders   list.List[lender] // may have something to lend
-	roomier   list.List[Pool]   // may have room for stalled claims
-	admitting list.List[Pool]   // may take guests that they have refused
-	idlers    list.List[Slot]   // may be idle
-	stalls    int
-	pins      int    // lenders that never park
-	searches  uint64 // stamps the lenders that a search has seen
+	lenders       list.List[lender] // may have something to lend
+	roomier       list.List[Pool]   // may have room for stalled claims
+	mayTakeGuests list.List[Pool]   // may take guests that they have refused
+	idlers        list.List[Slot]   // may be idle
+	stalls        int
+	pins          int    // lenders that never park
+	searches      uint64 // stamps the lenders that a search has seen
 
 	mu          sync.Mutex
 	reclaimDue  bool // the idlers have been disturbed
@@ -89,8 +89,8 @@ func (t *tree) dispatch() {
 			t.roomier.Front().unstallOne()
 		case !t.lenders.Empty():
 			t.lenders.Pop().lend()
-		case !t.admitting.Empty():
-			t.admitting.Front().admitGuest()
+		case !t.mayTakeGuests.Empty():
+			t.mayTakeGuests.Front().admitGuest()
 		default:
 			return
 		}

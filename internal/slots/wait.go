@@ -113,7 +113,8 @@ func (l *lender) beginWait(w *Wait) {
 	l.notify()
 }
 
-// Wake gives the waiter its slot back, or queues for one if it has parked.
+// Wake lets the waiter go on. A loan that nobody has taken is revoked. A borrower that is running keeps
+// the slot, and the pool is charged for it. A waiter that has parked queues for a slot.
 func (w *Wait) Wake() {
 	if l := w.task; l != nil {
 		l.pool.mu.Lock()

@@ -12,9 +12,9 @@
 // or the pool ends (Abort), or the loop is left (reader.Close, which calls haltChain). Each sets a
 // cutoff, from which no item is wanted (cut, in ending.go). The next unlock cancels the running
 // tasks, and fires sourceStop (tidy). If the source is another stage, that is the loopStop of its
-// reader, whose haltChain does the same there. So the stop reaches the head of the chain on the
-// goroutine that began it. A user's iterator is never unwound: its yield returns false, and package
-// chain has the other ways in which it can hear of a stop.
+// reader, whose haltChain does the same there. So the stop goes up the chain as a nest of calls.
+// A user's iterator is never unwound. Its yield returns false, and if it ranges over an Err form, that
+// gives it the cause (chain.Fallible).
 //
 // Each stage has a lock of its own. A role changes the state and calls unlock
 // (stage.go), which looks at the state and wakes whoever can now go on. Exported methods, the

@@ -78,7 +78,7 @@ func (s *stage[T, R]) sourceEnded(p error) {
 }
 
 // admit adds what the source gave to the stage. It is called without the lock, and reports whether it
-// has taken that, which it does unless it has put the item on a sprint's track.
+// returns holding the lock. It does, unless a sprint took the item before the lock was needed.
 func (s *stage[T, R]) admit(v T, err error) (locked bool) {
 	if err != nil {
 		s.admitError(err)

@@ -156,9 +156,9 @@ func (s *stage[T, R]) isQuiet() bool {
 	return s.driver == gone && s.unfinished == 0 && s.tidying == 0 && !s.untidy && s.hooks.isIdle()
 }
 
-// awaitChainStop returns once a halt has reached the head of the chain. It returns the error that
-// the halt has kept from the reader, in this stage or in one before it. It is called without the lock.
-func (s *stage[T, R]) awaitChainStop() (undelivered error) {
+// stopUpstream carries a halt to the head of the chain, or waits for whoever does. It returns the error
+// that the halt has kept from the reader, in this stage or in one before it. It is called without the lock.
+func (s *stage[T, R]) stopUpstream() (undelivered error) {
 	s.lock()
 	failure, cause := s.failure, s.cause
 	s.mu.Unlock()

@@ -77,7 +77,7 @@ func (s *stage[T, R]) read(here chain.Frame, loopStop *chain.Stop) *reader[T, R]
 // loop that was left early. If there is no stop, the cause is context.Canceled.
 func (r *reader[T, R]) haltChain() {
 	r.stage.Abort(r.loopStop.Cause())
-	r.loopStop.Blame(r.stage.awaitChainStop())
+	r.loopStop.Blame(r.stage.stopUpstream())
 }
 
 // Next implements chain.Cursor.
@@ -264,7 +264,7 @@ func (r *reader[T, R]) cancelled() (chain.Status, error) {
 	if cause := s.scope.Cause(); cause != nil {
 		s.Abort(cause)
 	}
-	failure := s.awaitChainStop()
+	failure := s.stopUpstream()
 	s.lock()
 	cause, p := s.haltCause, s.panicked
 	s.mu.Unlock()
