@@ -48,7 +48,7 @@ func received[T any](t *testing.T, ch <-chan T) (v T) {
 	return v
 }
 
-// collectGarbage gives the collector and the cleanups a turn.
+// collectGarbage gives the collector and the finalizers and cleanups a turn.
 func collectGarbage() {
 	for range 2 {
 		runtime.GC()

@@ -165,7 +165,7 @@ func TestCancellingAnUnreadFailedMapDiscardsItsResults(t *testing.T) {
 	}
 }
 
-// To let go of such a context would wake a goroutine of the bubble from a cleanup, which is fatal.
+// To let go of such a context would wake a goroutine of the bubble from a finalizer, which is fatal.
 func TestCancellingAHandWrittenContextDiscardsResultsThatNobodyCanRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var discarded journal[int]

@@ -220,7 +220,7 @@ func trackedParcel() (payload *parcel, collected func() bool) {
 	ref := weak.Make(payload)
 	return payload, func() bool {
 		synctest.Wait()
-		// What a cleanup lets go of is collected by a later cycle.
+		// What a finalizer lets go of is collected by a later cycle.
 		for i := 0; i < 10 && ref.Value() != nil; i++ {
 			runtime.GC()
 			runtime.Gosched()

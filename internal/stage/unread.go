@@ -12,15 +12,15 @@ import (
 // unreadState is what an eager stage needs until its loop begins.
 //
 // The sequence that the caller gets refers to a token. The stage does too, until it has
-// results to keep. Then it leaves the token to a cleanup, which tells when nobody can
+// results to keep. Then it leaves the token to a finalizer, which tells when nobody can
 // read them any more.
 type unreadState struct {
 	token *token
-	fate  *fate          // made with the cleanup
+	fate  *fate          // made with the finalizer
 	watch *taskctx.Watch // on the caller's context, once the job no longer is
 }
 
-// A fate is all that the cleanup refers to. Were it the stage, a task's function that refers
+// A fate is all that the finalizer refers to. Were it the stage, a task's function that refers
 // to the results would keep both for ever. It wakes nobody, which would be fatal under
 // testing/synctest.
 type fate struct {
@@ -28,15 +28,15 @@ type fate struct {
 	watch     atomic.Pointer[taskctx.Watch] // to stop, for as long as it is watching
 }
 
-func (f *fate) abandon() {
+func (f *fate) abandon(*token) {
 	f.abandoned.Store(true)
 	f.watch.Swap(nil).Stop()
 }
 
 func (u *unreadState) isAbandoned() bool { return u.fate != nil && u.fate.abandoned.Load() }
 
-// A token is reachable for as long as the results can be read. The field gives it an
-// allocation of its own.
+// A token refers to nothing, so that no cycle keeps its finalizer from running. The field
+// gives it an allocation of its own.
 type token struct{ _ *byte }
 
 // unread returns the results of an eager stage.
@@ -59,14 +59,14 @@ func (s *stage[T, R]) Announce() {
 	s.isRead = true
 }
 
-// dropIfAbandoned follows each new result. The first that nobody waits for leaves the token to its cleanup.
+// dropIfAbandoned follows each new result. The first that nobody waits for leaves the token to its finalizer.
 func (s *stage[T, R]) dropIfAbandoned() {
 	if s.hasReader || s.Form == Effects {
 		return
 	}
 	if s.token != nil && !s.isRead {
 		s.fate = new(fate)
-		runtime.AddCleanup(s.token, (*fate).abandon, s.fate)
+		runtime.SetFinalizer(s.token, s.fate.abandon)
 		s.token = nil
 	}
 	for s.isAbandoned() && s.hasResult() {
@@ -96,8 +96,8 @@ func (s *stage[T, R]) watchUnread() {
 			f.watch.Store(watch)
 		}
 		watch.Start()
-		if f.abandoned.Load() { // the cleanup may have come too early to see it
-			f.abandon()
+		if f.abandoned.Load() { // the finalizer may have come too early to see it
+			f.abandon(nil)
 		}
 	})
 }

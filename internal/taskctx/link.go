@@ -8,21 +8,28 @@ import (
 	"github.com/claypoole/claypoole/internal/clock"
 )
 
-// A link is a watch that lasts until it fires, is cut, or its owner is collected. It then lets
-// go of the watch: a value of the parent may refer to the owner, which its cleanup would keep for ever.
+// A link is a watch that lasts until it fires, is cut, or its tie is collected. It then lets
+// go of the watch: a value of the parent may refer to the tie, and a cycle through a finalizer
+// is never collected.
 type link struct{ watch atomic.Pointer[Watch] }
 
-// start has ended called if s ends while owner is reachable. Neither may refer to owner.
-func (l *link) start[O any](owner *O, s *Scope, ended func()) {
+// A tie keeps its link for as long as it is reachable. It has a finalizer, which Go runs ahead of busy
+// goroutines. A cleanup waits behind them, and the links that gathered meanwhile made the heap six times as large.
+type tie struct{ link *link }
+
+// start has ended called if s ends. Neither may refer to the tie.
+func (l *link) start(s *Scope, ended func()) *tie {
 	w := s.Watch(func() {
 		l.watch.Store(nil)
 		ended()
 	})
 	l.watch.Store(w)
 	w.Start()
+	t := &tie{l}
 	if s.CanDrop() {
-		runtime.AddCleanup(owner, (*link).cut, l)
+		runtime.SetFinalizer(t, func(t *tie) { t.link.cut() })
 	}
+	return t
 }
 
 // cut cancels nothing, since somebody may still hold a Done channel. l may be nil.
@@ -32,7 +39,7 @@ func (l *link) cut() {
 	}
 }
 
-// CanDrop reports whether a cleanup may stop a watch on s. Package context watches a
+// CanDrop reports whether a finalizer may stop a watch on s. Package context watches a
 // hand-written context from a goroutine, and to wake that from outside its synctest
 // bubble is fatal. There the watch lasts until the context ends.
 func (s *Scope) CanDrop() bool {

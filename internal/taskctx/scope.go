@@ -52,11 +52,11 @@ func (s *Scope) Init(parent context.Context) {
 	switch {
 	case !ours:
 		*s = Scope{root: parent, done: parent.Done(), base: parent}
-	case c.scope.up != nil && c.scope.up.depth >= maxDepth, c.node().second != nil: // a follower must stay reachable
+	case c.scope.up != nil && c.scope.up.depth >= maxDepth, c.handle().second != nil: // a follower must stay reachable
 		*s = Scope{root: parent, done: parent.Done(), base: c.scope.base}
 	default:
 		*s = c.scope.bare()
-		s.up = c.node()
+		s.up = c.handle().node
 	}
 }
 

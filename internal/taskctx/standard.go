@@ -20,9 +20,9 @@ type standard struct {
 	inBubble bool // see Context.catchUp
 }
 
-// newStandard returns a standard that ends with c's scope for as long as c is reachable.
-func (c *Context) newStandard() *standard {
-	s, std := c.scope, &standard{inBubble: clock.Fake()}
+// newStandard returns a standard that ends with s for as long as s or the tie is reachable.
+func (s *Scope) newStandard() (std *standard, t *tie) {
+	std = &standard{inBubble: clock.Fake()}
 	switch {
 	case !s.CanEnd():
 		std.ctx, std.cancel = context.WithCancelCause(s.root)
@@ -30,11 +30,11 @@ func (c *Context) newStandard() *standard {
 		std.tether = s.shared.get(s)
 		std.ctx, std.cancel = context.WithCancelCause(std.tether.child)
 	default:
-		std.tether, std.link = newTether(c, s)
-		std.ctx, std.cancel = std.tether.child, std.tether.cancel
+		std.tether, t = newTether(s)
+		std.ctx, std.cancel, std.link = std.tether.child, std.tether.cancel, t.link
 	}
 	std.done = std.ctx.Done()
-	return std
+	return std, t
 }
 
 func (std *standard) stop(cause error) {
@@ -57,12 +57,10 @@ type tether struct {
 	endChild func()
 }
 
-// newTether returns a tether that follows s for as long as owner is reachable.
-func newTether[O any](owner *O, s *Scope) (*tether, *link) {
-	t, l := &tether{Context: s.root, scope: s.bare()}, new(link)
+func newTether(s *Scope) (*tether, *tie) {
+	t := &tether{Context: s.root, scope: s.bare()}
 	t.child, t.cancel = context.WithCancelCause(t)
-	l.start(owner, &t.scope, func() { t.endAs(t.scope.end()) })
-	return t, l
+	return t, new(link).start(&t.scope, func() { t.endAs(t.scope.end()) })
 }
 
 // endAs returns once the child, and all that is derived from it, has ended.
@@ -96,12 +94,14 @@ func (t *tether) Value(key any) any {
 
 // A sharedTether serves the contexts of one slab, which are collected together anyway.
 //
-// What a link refers to outlives its owner by a cycle of the collector, and counts as live. If
+// What a link refers to outlives its tie by a cycle of the collector, and counts as live. If
 // that were most of what tasks allocate, each cycle would raise the goal of the next, without
-// end. Under a shared tether it is only a small context and its channel for each task.
+// end. Under a shared tether it is only a small context and its channel for each task. They still
+// gather for as long as the finalizer is kept from a core.
 type sharedTether struct {
 	once   sync.Once
 	tether *tether
+	tie    *tie
 }
 
 // sharing returns a copy of s whose contexts share a tether.
@@ -115,6 +115,6 @@ func (s *Scope) sharing() *Scope {
 }
 
 func (t *sharedTether) get(s *Scope) *tether {
-	t.once.Do(func() { t.tether, _ = newTether(t, s) })
+	t.once.Do(func() { t.tether, t.tie = newTether(s) })
 	return t.tether
 }
