@@ -14,7 +14,7 @@ import (
 type link struct{ watch atomic.Pointer[Watch] }
 
 // A tie keeps its link for as long as it is reachable. It has a finalizer, which Go runs ahead of busy
-// goroutines. A cleanup waits behind them, and the links that gathered meanwhile made the heap six times as large.
+// goroutines. A cleanup waits behind them, and the links that gathered meanwhile made the heap several times as large.
 type tie struct{ link *link }
 
 // start has ended called if s ends. Neither may refer to the tie.
