@@ -308,8 +308,7 @@ func TestBacklogByDefaultShrinksForHugeResults(t *testing.T) {
 				time.Sleep(time.Hour)
 				break
 			}
-			assert.GreaterOrEqual(t, int(made.Load()), buffer+1)
-			assert.LessOrEqual(t, int(made.Load()), buffer+buffer/2+1)
+			assert.Equal(t, buffer+1, int(made.Load()), "a buffer of them, beyond the one that the loop has")
 		})
 	}
 }

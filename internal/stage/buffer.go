@@ -99,9 +99,6 @@ func (s *stage[T, R]) roomByReader() int64 {
 	return s.buffer + s.backlog() - undelivered
 }
 
-// isUnderWay reports whether the stream is past its start.
-func (s *stage[T, R]) isUnderWay() bool { return s.pulled > min(s.buffer+s.buffer/2, 1024) }
-
 func holdIf(held bool, why hold) hold {
 	if held {
 		return why

@@ -14,7 +14,7 @@ const weighEvery = time.Millisecond
 // slow item or a key, and takes the default backlog away from results that are huge.
 type weight struct {
 	memory   *headroom.Gauge // made for the first look
-	nextLook time.Duration   // 0 until the buffer has first been filled
+	nextLook time.Duration   // for huge results
 	shed     int64           // of the default backlog
 	cleared  int64           // items before this one may pile up without a look
 	fit      int64           // if above 0, no more than this many may pile up
@@ -31,26 +31,22 @@ func (s *stage[T, R]) memoryHoldup(piled int64, why hold) hold {
 	return unsure
 }
 
-// isWeighingDue reports whether the driver must look at the memory before it pulls again. A short
-// stream of small tasks never does, and a long one does once, for a baseline.
+// isWeighingDue reports whether the driver must look at the memory before it pulls again. It takes a
+// baseline as it first fills the buffer, since those results may be all that fit. Short tasks need no other look.
 func (s *stage[T, R]) isWeighingDue() bool {
 	switch {
 	case s.lazy || s.Form == Effects:
 		return false
-	case s.memory == nil && s.isUnderWay():
-		return true
-	case s.pulled < s.buffer || s.pace.crew > 0:
-		return false
+	case s.memory == nil:
+		return s.pulled >= min(s.buffer, 1024)
 	}
-	return s.nextLook == 0 || s.now() >= s.nextLook
+	return s.pulled >= s.buffer && s.pace.crew == 0 && s.now() >= s.nextLook
 }
 
 // weighResults releases the lock meanwhile.
 func (s *stage[T, R]) weighResults() {
-	if s.nextLook != 0 || s.isUnderWay() {
-		size, _ := s.weigh()
-		s.shed = s.buffer - headroom.Least(s.buffer, size)
-	}
+	size, _ := s.weigh()
+	s.shed = s.buffer - headroom.Least(s.buffer, size)
 	s.nextLook = s.now() + weighEvery
 }
 
