@@ -356,3 +356,18 @@ func TestGroupGivesEachOfTwoWaitersARoundsResults(t *testing.T) {
 		require.NotEmpty(t, <-other)
 	}
 }
+
+func TestResultGroupHasAPlaceForATaskThatWasRefusedWhileItWaitedForRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := cp.NewPool(1, cp.WithQueueSize(0))
+		g := cp.NewResultGroup[int](t.Context(), p)
+		task := func(context.Context) (int, error) { time.Sleep(time.Hour); return 7, nil }
+		g.Go(task)
+		go g.Go(task)
+		synctest.Wait()
+		p.Stop()
+		results, err := g.Wait()
+		assert.ErrorIs(t, err, cp.ErrPoolStopped)
+		assert.Equal(t, []int{7, 0}, results)
+	})
+}

@@ -367,3 +367,31 @@ func TestPanicAfterAnAbortIsStillRaised(t *testing.T) {
 		assert.ErrorIs(t, r.failure(), errTask)
 	})
 }
+
+// The pool's refusal of a plain map is a panic in the source that ranges over it.
+func TestPanicOfASourceIsRaisedOnLeavingAndALaterOneOfATaskIsHandled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var handled journal[*cp.PanicError]
+		stopped := cp.NewPool(1)
+		stopped.StopAndWait()
+		source := func(yield func(int) bool) {
+			_ = yield(0) && yield(1)
+			for range cp.PMap(stopped, func(i int) int { return i }, cpiter.Range(1)) {
+			}
+		}
+		raised := recovered(func() {
+			for range cp.UPMap(cp.NewPool(2, cp.WithPanicHandler(handled.add)), func(i int) int {
+				if time.Sleep(time.Duration(1+i) * time.Second); i == 1 {
+					panic(errTask)
+				}
+				return i
+			}, source) {
+				break
+			}
+		})
+		require.Len(t, handled.all(), 2)
+		assert.Same(t, handled.all()[0], raised)
+		assert.ErrorIs(t, handled.all()[0], cp.ErrPoolStopped)
+		assert.ErrorIs(t, handled.all()[1], errTask)
+	})
+}

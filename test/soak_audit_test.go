@@ -144,7 +144,11 @@ func (j *soakJob) auditEnding() {
 	if j.exited && (!j.firedAny("Goexit") || j.Form == "pipeline") {
 		j.failf("its goroutine was ended")
 	}
-	if j.firedAny("panic", "Goexit") && !isPlannedPanic(j.raised) && !j.exited && j.Form != "Go" {
+	// A wrapper panics if a pool ends the plain map behind it, and of two panics only one can be raised. The round
+	// checks that the handler has had each.
+	_, wrapperPanicked := errors.AsType[*cp.PanicError](j.raised)
+	wrapperPanicked = wrapperPanicked && j.round.blamesPool(j.raised)
+	if j.firedAny("panic", "Goexit") && !isPlannedPanic(j.raised) && !wrapperPanicked && !j.exited && j.Form != "Go" {
 		j.failf("a panic was lost: it ended with %v, and panicked with %v", j.errs, j.raised)
 	}
 	for _, e := range j.fired.all() {
