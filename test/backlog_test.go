@@ -290,6 +290,28 @@ func TestBacklogByDefaultStopsGrowingWhenResultsTurnLarge(t *testing.T) {
 	runtime.GC()
 }
 
+func TestBacklogByDefaultDoesNotTakeTheGarbageOfAWholeBufferForOneResult(t *testing.T) {
+	defer runtime.GC()
+	synctest.Test(t, func(t *testing.T) {
+		const size, buffer = 64, 128
+		var made atomic.Int32
+		var garbage atomic.Pointer[[]byte]
+		unrelated := make([]byte, 256<<20)
+		for range cp.PMap(cp.NewPool(size), func(i int) int {
+			if time.Sleep(time.Second); i == 0 {
+				time.Sleep(time.Hour)
+				assert.Greater(t, int(made.Load()), 2*buffer, "results behind the first")
+			}
+			garbage.Store(new(make([]byte, 128<<10)))
+			made.Add(1)
+			return i
+		}, cpiter.Count()) {
+			break
+		}
+		runtime.KeepAlive(unrelated)
+	})
+}
+
 func TestBacklogByDefaultShrinksForHugeResults(t *testing.T) {
 	const size, buffer = 40 << 20, 8
 	for _, name := range []string{"PMap", "UPMapErr(Seq)"} {

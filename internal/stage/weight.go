@@ -71,8 +71,8 @@ func (s *stage[T, R]) weigh() (size, piled int64) {
 	if s.memory == nil {
 		s.memory = new(headroom.Gauge)
 	}
-	memory := s.memory
+	memory, made := s.memory, pulled-s.unfinished+s.parked
 	s.unlock()
 	defer s.lockAndBook()
-	return memory.Size(pulled, held), piled
+	return memory.Size(made, held), piled
 }
