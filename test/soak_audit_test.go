@@ -144,11 +144,7 @@ func (j *soakJob) auditEnding() {
 	if j.exited && (!j.firedAny("Goexit") || j.Form == "pipeline") {
 		j.failf("its goroutine was ended")
 	}
-	// A wrapper panics if a pool ends the plain map behind it, and of two panics only one can be raised. The round
-	// checks that the handler has had each.
-	_, wrapperPanicked := errors.AsType[*cp.PanicError](j.raised)
-	wrapperPanicked = wrapperPanicked && j.round.blamesPool(j.raised)
-	if j.firedAny("panic", "Goexit") && !isPlannedPanic(j.raised) && !wrapperPanicked && !j.exited && j.Form != "Go" {
+	if slices.ContainsFunc(j.fired.all(), j.mustBeRaised) && !isPlannedPanic(j.raised) && !j.exited && j.Form != "Go" {
 		j.failf("a panic was lost: it ended with %v, and panicked with %v", j.errs, j.raised)
 	}
 	for _, e := range j.fired.all() {
@@ -157,6 +153,17 @@ func (j *soakJob) auditEnding() {
 			j.failf("a cancellation looked like success")
 		}
 	}
+}
+
+// mustBeRaised reports whether an event is a panic that no unplanned one has come before. A wrapper panics
+// if a pool ends the plain map behind it, and the stages from there on can raise only one of the two.
+func (j *soakJob) mustBeRaised(e soakEvent) bool {
+	if e.Kind != "panic" && e.Kind != "Goexit" {
+		return false
+	}
+	_, panicked := errors.AsType[*cp.PanicError](j.raised)
+	return !panicked || !j.round.blamesPool(j.raised) || e.Site == len(j.Stages) ||
+		!slices.ContainsFunc(j.Stages[:e.Site+1], func(s soakStagePlan) bool { return s.Glue == "wrapper" })
 }
 
 // auditWhole wants every item processed, and every failure reported.

@@ -34,9 +34,10 @@ type soakPool struct {
 	parent *soakPool
 	end    context.CancelCauseFunc // of its WithContext
 
-	working atomic.Int32  // here and in its subpools
-	others  atomic.Uint64 // the tasks that no ledger has: hosts and nested work
-	vague   atomic.Bool   // there may be more of those
+	working  atomic.Int32  // here and in its subpools
+	others   atomic.Uint64 // the tasks that no ledger has: hosts and nested work
+	cutShort atomic.Uint64 // nested tasks of a call that an abort has ended, which may have returned their context's error
+	vague    atomic.Bool   // there may be more of those
 }
 
 var (
@@ -233,7 +234,7 @@ func (r *soakRound) auditPools() {
 		}
 	}
 	for _, p := range r.pools {
-		add(p, outcomes{succeeded: p.others.Load()})
+		add(p, outcomes{succeeded: p.others.Load(), cured: p.cutShort.Load()})
 	}
 	for _, job := range r.jobs {
 		for k, stage := range job.Stages {

@@ -340,13 +340,17 @@ func (j *soakJob) nest(s *soakStage, roll int) {
 	}
 	runs := make([]uint8, n)
 	err := panicAsError(func() {
-		if err := waitWays[way](pool.Pool, n, func(i int) {
-			pool.others.Add(1)
-			r.work(pool, func() { runs[i]++ })
-		}); err != nil {
+		if err := waitWays[way](pool.Pool, n, func(i int) { r.work(pool, func() { runs[i]++ }) }); err != nil {
 			panic(err)
 		}
 	})
+	counter := &pool.others
+	if err != nil {
+		counter = &pool.cutShort
+	}
+	for _, times := range runs {
+		counter.Add(uint64(times))
+	}
 	if slices.Max(runs) > 1 || err == nil && slices.Min(runs) == 0 || err != nil && !r.blamesPool(err) {
 		j.failf("nested %s: ran %v, and ended with %v", way, runs, err)
 	}
