@@ -94,21 +94,29 @@ func TestCoreEveryItemIsProcessedWithinTheLimit(t *testing.T) {
 func TestCoreTasksThatWaitForEachOtherFinishAfterTrivialOnes(t *testing.T) {
 	// The last tasks need every slot, when the earlier ones were too short to need more than one.
 	const size, n = 4, 500
-	eachRealCase(t, waitWays, func(t *testing.T, way waitWay) {
-		var calls atomic.Int32
-		var arrived sync.WaitGroup
-		arrived.Add(size)
-		outcome := make(chan error, 1)
-		go func() {
-			outcome <- way(cp.NewPool(size), n, func(int) {
-				if calls.Add(1) > n-size {
-					arrived.Done()
-					arrived.Wait()
-				}
-			})
-		}()
-		assert.NoError(t, received(t, outcome))
-	})
+	for name, way := range waitWays {
+		t.Run(name, func(t *testing.T) {
+			_, inAnyOrder := sliceForms[name]
+			var calls atomic.Int32
+			var arrived sync.WaitGroup
+			arrived.Add(size)
+			outcome := make(chan error, 1)
+			go func() {
+				outcome <- way(cp.NewPool(size), n, func(place int) {
+					// In a stage, the last calls may include an item that was overtaken, and that
+					// the reader must have before the last item may be pulled.
+					if inAnyOrder {
+						place = int(calls.Add(1)) - 1
+					}
+					if place >= n-size {
+						arrived.Done()
+						arrived.Wait()
+					}
+				})
+			}()
+			assert.NoError(t, received(t, outcome))
+		})
+	}
 }
 
 func TestCoreBreakLosesNothing(t *testing.T) {
