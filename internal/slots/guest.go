@@ -21,7 +21,11 @@ import (
 // the task that counted on it. Say a pool of 1 runs task B and a guest, and A has parked to wait for B.
 // When B ends, the guest still fills the pool, and may run for an hour. So A becomes a guest too.
 //
+// An excess that is about to end makes nobody a guest. A lender often causes one for an instant, since
+// it goes on before the worker that has ended its wait has given the slot back.
+//
 // Invariants:
+//   - A pool's returning is at most its excess, and at most the slots that are on their way back to it.
 //   - A pool's guests counts those of its subpools too.
 //   - A lender is among a pool's refused exactly while refusedBy is that pool.
 //   - Whenever the lock is free, a pool that has refused anyone would do so again.
@@ -35,6 +39,7 @@ type guestState struct {
 // guestbook is a pool's side of guestState.
 type guestbook struct {
 	guests       int64
+	returning    int64 // of the excess, the part that ends as slots come back whose tasks have ended
 	refused      list.List[lender]
 	slotAbsorbed bool // one has just been given back, and has only lessened the excess
 	guestsLink   list.Link[Pool]
@@ -43,14 +48,33 @@ type guestbook struct {
 // bringsSlot is asked as the wait ends. It reports whether the waiter should count on a slot.
 func (w *Wait) bringsSlot() bool {
 	j, own := w.job, w.task.pool
-	endedByTask := w.offered.Load() || w.untilClosed != nil && !w.drains
+	endedByTask := w.offer() != nil || w.untilClosed != nil && !w.drains
 	switch {
 	case !endedByTask || j.pool.tree != own.tree:
 		return false
 	case own.full() && !j.pool.within(own):
 		return true // as guests, all who wait for work outside their subpool would break its limit
 	}
-	return !j.pool.anyOverfull() // or the slot will only lessen the excess
+	for p := j.pool; p != nil; p = p.parent {
+		if p.staysOverfull() {
+			return false // the slot will only lessen the excess
+		}
+	}
+	return true
+}
+
+// staysOverfull reports whether p will be over its size until a task ends.
+func (p *Pool) staysOverfull() bool { return p.used-p.returning > p.size.Load() }
+
+// returnsSlot is asked as the wait ends, and p is charged for the borrower. It reports whether p is sure to
+// get a slot back before any task ends. The tree must have been disturbed, so that a worker whose offer
+// still stands will see that in Keep.
+func (w *Wait) returnsSlot(p *Pool, borrower *Slot) bool {
+	if j := borrower.job; !j.isOpen || j.spent.Load() {
+		return true
+	}
+	s := w.offer() // if its job is spent, another lender may have counted on it already
+	return s != nil && s.job.pool.within(p) && s.lenderOf(p) == nil && !s.job.spent.Load()
 }
 
 // awaitTurn returns once a task that has queued has a slot, or may go on as a guest. It releases the

@@ -49,6 +49,7 @@ type Job struct {
 	priority atomic.Int64
 	kind     Kind
 	isOpen   bool
+	spent    atomic.Bool // see Stream.Spend
 
 	granted  int32
 	active   int32        // slots that have been taken, and not given back

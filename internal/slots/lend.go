@@ -213,16 +213,28 @@ func (l *lender) goOn() {
 		case s.link.Listed(): // no goroutine has taken it yet
 			s.revoke()
 		default:
-			l.borrowers[p.depth], s.lenders[p.depth], charged = nil, nil, true
-			p.used++
-			if p.overfull() && !l.owes(p.depth) && !s.paysDebt() {
-				l.owe(s, p)
-			}
+			l.charge(p, s, w)
+			charged = true
 		}
 	}
 	if charged {
 		l.pool.relist()
-		l.pool.disturb()
+	}
+}
+
+// charge takes back l's part of p from the borrower s, as the wait w ends.
+func (l *lender) charge(p *Pool, s *Slot, w *Wait) {
+	l.borrowers[p.depth], s.lenders[p.depth] = nil, nil
+	p.used++
+	p.disturb()
+	if !p.overfull() {
+		return
+	}
+	if w.returnsSlot(p, s) {
+		p.returning++
+	}
+	if !l.owes(p.depth) && !s.paysDebt() {
+		l.owe(s, p)
 	}
 }
 

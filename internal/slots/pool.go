@@ -130,6 +130,7 @@ func (p *Pool) Resize(size int) {
 	p.mu.Lock()
 	defer p.unlock()
 	p.size.Store(int64(size))
+	p.returning = 0
 	p.disturb()
 	p.gainedRoom()
 	p.relist()

@@ -119,8 +119,8 @@ func (s *Slot) vacate() {
 			l.borrowers[p.depth] = nil
 			l.notify()
 		} else {
-			p.slotAbsorbed = p.slotAbsorbed || p.guests > 0 && p.overfull()
-			p.used--
+			p.slotAbsorbed = p.slotAbsorbed || p.guests > 0 && p.staysOverfull()
+			p.used, p.returning = p.used-1, max(0, p.returning-1)
 			p.gainedRoom()
 		}
 	}

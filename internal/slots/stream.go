@@ -115,6 +115,9 @@ func (j *Stream) Ask() (waits bool) {
 	return j.requests.Len() > int(j.granted)
 }
 
+// Spend says that the stream has no task left, though it is not closed yet.
+func (j *Stream) Spend() { j.spent.Store(true) }
+
 // ParkedTasks returns how many tasks have given their slot up. It counts each before that slot goes to
 // another, and so before the owner hears of it.
 func (j *Stream) ParkedTasks() int64 { return int64(j.parked.Load()) }

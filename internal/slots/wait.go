@@ -25,7 +25,7 @@ type Wait struct {
 	link  list.Link[Wait]
 
 	armed   atomic.Bool
-	offered atomic.Bool // the waker is a worker that will give its slot up if the task needs it
+	offered atomic.Pointer[Slot] // the waker's, which it will give up if the task needs it
 }
 
 // Begin starts the wait of the agent by for a job, or for a source that has none.
@@ -83,12 +83,23 @@ func (w *Wait) Lends() bool { return w.task != nil }
 func (w *Wait) Arm() {
 	if w.task != nil {
 		w.armed.Store(true)
-		w.offered.Store(false)
+		w.offered.Store(nil)
 	}
 }
 
-// Offer precedes a Wake by a worker that is between two tasks, and will call Slot.Keep.
-func (w *Wait) Offer() { w.offered.Store(true) }
+// Offer precedes a Wake by a worker that is between two tasks. It must then call Retract, and then Slot.Keep.
+func (w *Wait) Offer(s *Slot) { w.offered.Store(s) }
+
+// Retract ends an offer, so that a late Wake by another goroutine does not count on the slot.
+func (w *Wait) Retract(s *Slot) { w.offered.CompareAndSwap(s, nil) }
+
+// offer returns the slot on offer, or nil. The pool may have taken that back while its worker was idle.
+func (w *Wait) offer() *Slot {
+	if s := w.offered.Load(); s != nil && !s.reclaimed {
+		return s
+	}
+	return nil
+}
 
 // Lend puts the waiter's slot to use, unless it has been resumed since Arm.
 func (w *Wait) Lend() {

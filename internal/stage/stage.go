@@ -189,6 +189,9 @@ func (s *stage[T, R]) unlock() (wokeDriver bool) {
 	wakeReader, ask := s.awaits != nothing && s.readerMayGo(), false
 	if wakeReader {
 		s.awaits = nothing
+		if s.reader.wait.Lends() && s.driver == gone && s.unfinished == 0 {
+			s.job.Spend()
+		}
 	}
 	wokeDriver = s.driver == asleep && s.driverMayGo()
 	if wokeDriver {

@@ -45,11 +45,12 @@ func (s *stage[T, R]) Serve(slot *slots.Slot) {
 		s.lockAndBook()
 		s.finish(&w)
 		if s.awaits != nothing && s.reader.wait.Lends() && s.readerMayGo() {
-			s.reader.wait.Offer() // a task goes on before the next item starts, and may need this slot
+			s.reader.wait.Offer(slot) // a task goes on before the next item starts, and may need this slot
 			keep = false
 		}
 		if !keep {
 			s.unlock()
+			s.reader.wait.Retract(slot)
 			keep = slot.Keep()
 			s.lockAndBook()
 		}
