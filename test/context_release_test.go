@@ -235,6 +235,77 @@ func TestContextsOfALongStreamShareTheirLinksToTheCaller(t *testing.T) {
 	}
 }
 
+// stallFinalizers keeps all finalizers from running until the test ends, as many busy goroutines do for a while.
+func stallFinalizers(t *testing.T) {
+	var stalled atomic.Bool
+	over := t.Context().Done()
+	runtime.SetFinalizer(new([64]byte), func(*[64]byte) {
+		stalled.Store(true)
+		<-over
+	})
+	require.True(t, onceCollected(stalled.Load))
+}
+
+func TestContextsOfALongCallAreUnlinkedWhileFinalizersWait(t *testing.T) {
+	const n = 60_000
+	stallFinalizers(t)
+	for _, name := range []string{"PMapErr(Seq)", "PRangeErr"} {
+		caller := newWatchedContext()
+		var ran atomic.Int64
+		var kept context.Context // which must not keep the later ones linked
+		require.NoError(t, callForms[name](caller, cp.NewPool(1), n, func(ctx context.Context, i int) (int, error) {
+			if count := ran.Add(1); count == 1000 {
+				kept = ctx
+			} else if count%5000 == 0 {
+				runtime.GC()
+			}
+			return watchingTask(ctx, i)
+		}))
+		assert.Less(t, int(caller.registered.Load()), n/500, name) // about half of its links
+		runtime.KeepAlive(kept)
+	}
+}
+
+func TestContextsOfShortCallsAreUnlinkedWhileFinalizersWait(t *testing.T) {
+	const n = 1000
+	stallFinalizers(t)
+	for _, name := range []string{"PMapErr(Seq)", "PRangeErr", "Submit", "Group"} {
+		caller, p := newWatchedContext(), cp.NewPool(1)
+		for i := range n {
+			if i%200 == 0 {
+				runtime.GC()
+			}
+			require.NoError(t, callForms[name](caller, p, 1, watchingTask))
+		}
+		assert.Less(t, int(caller.registered.Load()), n/2, name)
+	}
+}
+
+func TestContextKeptFromALongCallEndsWithItsCaller(t *testing.T) {
+	const n = 10_000
+	for _, name := range []string{"PMapErr(Seq)", "PRangeErr"} {
+		caller, cancel := cancellable(t)
+		var kept context.Context
+		var done <-chan struct{}
+		told := make(chan struct{})
+		require.NoError(t, callForms[name](caller, cp.NewPool(1), n, func(ctx context.Context, i int) (int, error) {
+			switch {
+			case i == 1000:
+				kept, done = ctx, ctx.Done()
+			case i == 2000:
+				context.AfterFunc(ctx, func() { close(told) })
+			case i%1000 == 0:
+				runtime.GC()
+			}
+			return watchingTask(ctx, i)
+		}))
+		cancel(nil)
+		received(t, done)
+		received(t, told)
+		runtime.KeepAlive(kept)
+	}
+}
+
 func TestContextIsCollectedThoughAValueOfItsParentRefersToIt(t *testing.T) {
 	type key struct{}
 	type request struct {

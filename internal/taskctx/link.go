@@ -15,7 +15,10 @@ type link struct{ watch atomic.Pointer[Watch] }
 
 // A tie keeps its link for as long as it is reachable. It has a finalizer, which Go runs ahead of busy
 // goroutines. A cleanup waits behind them, and the links that gathered meanwhile made the heap several times as large.
-type tie struct{ link *link }
+type tie struct {
+	link   *link
+	ledger *ledger // that lists the link, or nil
+}
 
 // start has ended called if s ends. Neither may refer to the tie.
 func (l *link) start(s *Scope, ended func()) *tie {
@@ -25,12 +28,24 @@ func (l *link) start(s *Scope, ended func()) *tie {
 	})
 	l.watch.Store(w)
 	w.Start()
-	t := &tie{l}
+	t := &tie{link: l}
+	if !clock.Fake() {
+		t.ledger = record(t)
+	}
 	if s.CanDrop() {
-		runtime.SetFinalizer(t, func(t *tie) { t.link.cut() })
+		runtime.SetFinalizer(t, (*tie).collected)
 	}
 	return t
 }
+
+func (t *tie) collected() {
+	t.link.cut()
+	if t.ledger != nil {
+		t.ledger.prune()
+	}
+}
+
+func (l *link) isCut() bool { return l.watch.Load() == nil }
 
 // cut cancels nothing, since somebody may still hold a Done channel. l may be nil.
 func (l *link) cut() {

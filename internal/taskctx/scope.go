@@ -6,7 +6,7 @@
 //
 // It costs two words until somebody needs to be told of its end. Only then is it linked to
 // the parent, by parts that do not refer back to the Context (node.go, standard.go, link.go).
-// So the garbage collector can find the Context unreachable, and the link is dropped.
+// So the garbage collector can find the Context unreachable, and the link is dropped (ledger.go).
 package taskctx
 
 import (

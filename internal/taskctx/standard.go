@@ -96,8 +96,7 @@ func (t *tether) Value(key any) any {
 //
 // What a link refers to outlives its tie by a cycle of the collector, and counts as live. If
 // that were most of what tasks allocate, each cycle would raise the goal of the next, without
-// end. Under a shared tether it is only a small context and its channel for each task. They still
-// gather for as long as the finalizer is kept from a core.
+// end. Under a shared tether it is only a small context and its channel for each task.
 type sharedTether struct {
 	once   sync.Once
 	tether *tether
