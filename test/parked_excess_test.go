@@ -1,10 +1,12 @@
 // A task that goes on may put its pool over its size for an instant, until a slot that runs no
-// more tasks has come back. A parked task whose wait ends in that instant must keep the limit.
+// more tasks has come back. A parked task whose wait ends in that instant must keep the limit,
+// and must not be left to wait for an unrelated task either.
 
 package claypoole_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,6 +76,71 @@ func TestParkedCrowdKeepsTheLimitBesideNestedWorkThatEnds(t *testing.T) {
 			}
 			p.StopAndWait()
 			require.Equal(t, lenders+1, running.peak(), "round %d", round)
+		}
+	})
+}
+
+func TestParkedWaiterKeepsTheLimitWhenItsSlotGoesToALenderOfOtherWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running gauge
+		work := func(d time.Duration) {
+			running.enter()
+			defer running.leave()
+			time.Sleep(d)
+		}
+		p := cp.NewPool(2)
+		awaited := mustSubmit(t, p, func(ctx context.Context) error {
+			work(2 * time.Second)
+			defer work(time.Second)
+			return cp.Sleep(ctx, 10*time.Second)
+		})
+		wait := func(context.Context) error {
+			defer work(time.Minute)
+			return awaited.Wait()
+		}
+		mustSubmit(t, p, func(ctx context.Context) error {
+			mustSubmit(t, p, jobOf(func(int) { work(time.Hour) }, 0))
+			return wait(ctx)
+		})
+		time.Sleep(3 * time.Second)
+		mustSubmit(t, p, wait)
+		p.StopAndWait()
+		assert.Equal(t, 2, running.peak())
+	})
+}
+
+// In each round three things race: the waiter's task ends, nested maps end, and a task goes over the size for an hour.
+func TestParkedWaiterGoesOnWhenABriefExcessTurnsIntoALastingOne(t *testing.T) {
+	const rounds, lenders = 2000, 3
+	synctest.Test(t, func(t *testing.T) {
+		for range rounds {
+			p, end := cp.NewPool(lenders+2), time.Now().Add(time.Minute)
+			untilEnd := func(int) { time.Sleep(time.Until(end)) }
+			awaited := mustSubmit(t, p, func(ctx context.Context) error {
+				defer untilEnd(0)
+				return cp.Sleep(ctx, time.Second)
+			})
+			mustSubmit(t, p, func(context.Context) error {
+				assert.NoError(t, awaited.Wait())
+				assert.Zero(t, time.Since(end))
+				return nil
+			})
+			time.Sleep(2 * time.Second)
+			for range lenders {
+				require.NoError(t, p.Go(func() {
+					time.Sleep(time.Second) // until the pool is full
+					cp.PDoseq(p, slices.Values([]int{0}), untilEnd)
+					time.Sleep(time.Hour)
+				}))
+			}
+			elsewhere := mustSubmit(t, cp.NewPool(1), jobOf(untilEnd, 0))
+			require.NoError(t, p.Go(func() {
+				time.Sleep(time.Second)
+				mustSubmit(t, p, jobOf(func(int) { time.Sleep(time.Hour) }, 0))
+				assert.NoError(t, elsewhere.Wait())
+				time.Sleep(time.Hour)
+			}))
+			p.StopAndWait()
 		}
 	})
 }

@@ -22,7 +22,8 @@ import (
 // When B ends, the guest still fills the pool, and may run for an hour. So A becomes a guest too.
 //
 // An excess that is about to end makes nobody a guest. A lender often causes one for an instant, since
-// it goes on before the worker that has ended its wait has given the slot back.
+// it goes on before the worker that has ended its wait has given the slot back. A waiter that goes without
+// a slot for that reason is hopeful. If a lasting excess then absorbs the slot, it becomes a guest after all.
 //
 // Invariants:
 //   - A pool's returning is at most its excess, and at most the slots that are on their way back to it.
@@ -31,6 +32,7 @@ import (
 //   - Whenever the lock is free, a pool that has refused anyone would do so again.
 type guestState struct {
 	slotIsComing bool // the first case, as things stood when the wait ended
+	hopeful      bool // until it has a slot
 	guest        bool // until it ends or parks, or waits again with the pool within its size
 	refusedBy    *Pool
 	refusedLink  list.Link[lender]
@@ -62,6 +64,26 @@ func (w *Wait) bringsSlot() bool {
 	}
 	return true
 }
+
+// queueAfterWait asks for a slot for a parked task whose wait w has ended.
+func (l *lender) queueAfterWait(w *Wait) {
+	l.slotIsComing = w.bringsSlot()
+	l.setHopeful(l.slotIsComing && w.job.pool.anyOverfull())
+	// The latest goes first, since the next slot to come free is that of the task that has ended its wait.
+	l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()})
+}
+
+func (l *lender) setHopeful(hopeful bool) {
+	if l.hopeful {
+		l.pool.hopefuls--
+	}
+	if l.hopeful = hopeful; hopeful {
+		l.pool.hopefuls++
+	}
+}
+
+// absorbsSlot precedes a slot's return to p. It reports whether a waiter that counts on that must become a guest.
+func (p *Pool) absorbsSlot() bool { return (p.guests > 0 || p.hopefuls > 0) && p.staysOverfull() }
 
 // staysOverfull reports whether p will be over its size until a task ends.
 func (p *Pool) staysOverfull() bool { return p.used-p.returning > p.size.Load() }

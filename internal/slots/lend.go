@@ -192,6 +192,8 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	return nil
 }
 
+func (l *lender) awaitsClosing(j *Job) bool { return l.wait != nil && l.wait.untilClosed == j }
+
 // goOn lets the task go on at once, unless it is parked. The pools are charged for what it has lent, so the next
 // task to end gives its slot back, as after a Resize.
 func (l *lender) goOn() {
@@ -199,9 +201,7 @@ func (l *lender) goOn() {
 	l.wait = nil
 	if l.slot.parked {
 		if !l.blocking {
-			l.slotIsComing = w.bringsSlot()
-			// The latest goes first, since the next slot to come free is that of the task that has ended its wait.
-			l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()})
+			l.queueAfterWait(w)
 		}
 		return
 	}

@@ -82,6 +82,7 @@ func (l *lender) regainSlot(lenders []*lender) {
 	s, j := l.slot, l.slot.job
 	j.resumers.Remove(&s.jobLink)
 	l.setRefusedBy(nil)
+	l.setHopeful(false)
 	s.parked = false
 	s.occupy(lenders)
 	j.countParked(-1)

@@ -119,7 +119,7 @@ func (s *Slot) vacate() {
 			l.borrowers[p.depth] = nil
 			l.notify()
 		} else {
-			p.slotAbsorbed = p.slotAbsorbed || p.guests > 0 && p.staysOverfull()
+			p.slotAbsorbed = p.slotAbsorbed || p.absorbsSlot()
 			p.used, p.returning = p.used-1, max(0, p.returning-1)
 			p.gainedRoom()
 		}

@@ -25,6 +25,7 @@ type tree struct {
 	mayTakeGuests list.List[Pool]   // may take guests that they have refused
 	idlers        list.List[Slot]   // may be idle
 	stalls        int
+	hopefuls      int    // see guestState
 	pins          int    // lenders that never park
 	searches      uint64 // stamps the lenders that a search has seen
 

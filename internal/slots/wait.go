@@ -88,7 +88,11 @@ func (w *Wait) Arm() {
 }
 
 // Offer precedes a Wake by a worker that is between two tasks. It must then call Retract, and then Slot.Keep.
-func (w *Wait) Offer(s *Slot) { w.offered.Store(s) }
+func (w *Wait) Offer(s *Slot) {
+	if s.job.pool.tree == w.task.pool.tree { // another is of no use to the waiter, and has another lock
+		w.offered.Store(s)
+	}
+}
 
 // Retract ends an offer, so that a late Wake by another goroutine does not count on the slot.
 func (w *Wait) Retract(s *Slot) { w.offered.CompareAndSwap(s, nil) }

@@ -15,9 +15,11 @@ import (
 // wait as long for its turn.
 //
 // Invariants:
-//   - A ledger keeps no tie reachable, and has no link that was made in a synctest bubble.
+//   - A ledger keeps no tie reachable.
+//   - Any goroutine outside a synctest bubble may cut its links, whatever locks of the user's it holds. So
+//     it has no link that was made in a bubble, and none whose cut would call a user's code.
 //   - Its lock is held for one push or pop. A look at a weak pointer may cost a goroutine its core.
-//   - Each entry's finalizer prunes the ledger, which so empties once no more links are made.
+//   - Each entry's finalizer prunes the ledger, so it is empty once all its links are dead.
 type ledger struct {
 	mu      sync.Mutex
 	entries fifo.Queue[ledgerEntry] // about the oldest first
@@ -60,6 +62,7 @@ func (l *ledger) pop() (e ledgerEntry, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.entries.Len() == 0 {
+		l.entries = fifo.Queue[ledgerEntry]{} // which may have grown large
 		return e, false
 	}
 	return l.entries.Pop(), true

@@ -29,7 +29,7 @@ func (l *link) start(s *Scope, ended func()) *tie {
 	l.watch.Store(w)
 	w.Start()
 	t := &tie{link: l}
-	if !clock.Fake() {
+	if !clock.Fake() && !s.hasOwnAfterFunc() {
 		t.ledger = record(t)
 	}
 	if s.CanDrop() {
@@ -58,15 +58,13 @@ func (l *link) cut() {
 // hand-written context from a goroutine, and to wake that from outside its synctest
 // bubble is fatal. There the watch lasts until the context ends.
 func (s *Scope) CanDrop() bool {
-	if _, ok := s.root.(afterFuncer); ok || s.done == nil || !clock.Fake() {
+	if s.hasOwnAfterFunc() || s.done == nil || !clock.Fake() {
 		return true
 	}
 	p := &probe{Context: s.root}
 	context.AfterFunc(p, func() {})()
 	return !p.asked
 }
-
-type afterFuncer interface{ AfterFunc(func()) func() bool }
 
 // A probe is asked for its AfterFunc only if the context in it is not a standard one.
 type probe struct {

@@ -11,7 +11,6 @@ package taskctx
 
 import (
 	"context"
-	"sync"
 
 	"github.com/claypoole/claypoole/internal/wake"
 )
@@ -89,47 +88,4 @@ func (s *Scope) end() context.Context {
 		return s.root
 	}
 	return nil
-}
-
-// A Watch calls a function once if a scope ends between its Start and its Stop. The
-// function runs under no lock, and must not block. A Stop may overtake the Start.
-type Watch struct {
-	scope *Scope
-	ended func()
-	link  watchLink // guarded by scope.up.mu
-
-	mu      sync.Mutex
-	stopped bool
-	unhook  func() bool
-}
-
-// Watch returns a watch that has not started.
-func (s *Scope) Watch(ended func()) *Watch { return &Watch{scope: s, ended: ended} }
-
-// Start begins to watch.
-func (w *Watch) Start() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch s := w.scope; {
-	case w.stopped:
-	case s.up != nil:
-		s.up.add(w)
-	case s.done != nil:
-		w.unhook = context.AfterFunc(s.root, w.ended)
-	}
-}
-
-// Stop leaves nothing of w on the caller's context. w may be nil.
-func (w *Watch) Stop() {
-	if w == nil {
-		return
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.stopped = true
-	if w.scope.up != nil {
-		w.scope.up.remove(w)
-	} else if w.unhook != nil {
-		w.unhook()
-	}
 }
