@@ -80,35 +80,6 @@ func TestParkedCrowdKeepsTheLimitBesideNestedWorkThatEnds(t *testing.T) {
 	})
 }
 
-func TestParkedWaiterKeepsTheLimitWhenItsSlotGoesToALenderOfOtherWork(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var running gauge
-		work := func(d time.Duration) {
-			running.enter()
-			defer running.leave()
-			time.Sleep(d)
-		}
-		p := cp.NewPool(2)
-		awaited := mustSubmit(t, p, func(ctx context.Context) error {
-			work(2 * time.Second)
-			defer work(time.Second)
-			return cp.Sleep(ctx, 10*time.Second)
-		})
-		wait := func(context.Context) error {
-			defer work(time.Minute)
-			return awaited.Wait()
-		}
-		mustSubmit(t, p, func(ctx context.Context) error {
-			mustSubmit(t, p, jobOf(func(int) { work(time.Hour) }, 0))
-			return wait(ctx)
-		})
-		time.Sleep(3 * time.Second)
-		mustSubmit(t, p, wait)
-		p.StopAndWait()
-		assert.Equal(t, 2, running.peak())
-	})
-}
-
 // In each round three things race: the waiter's task ends, nested maps end, and a task goes over the size for an hour.
 func TestParkedWaiterGoesOnWhenABriefExcessTurnsIntoALastingOne(t *testing.T) {
 	const rounds, lenders = 2000, 3
@@ -142,5 +113,58 @@ func TestParkedWaiterGoesOnWhenABriefExcessTurnsIntoALastingOne(t *testing.T) {
 			}))
 			p.StopAndWait()
 		}
+	})
+}
+
+func TestParkedWaiterGoesOnAtOnceWhenItsSlotGoesToALenderOfOtherWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(2), time.Now()
+		awaited := mustSubmit(t, p, func(ctx context.Context) error {
+			time.Sleep(2 * time.Second)
+			return cp.Sleep(ctx, 10*time.Second)
+		})
+		mustSubmit(t, p, func(context.Context) error {
+			defer time.Sleep(time.Hour)
+			mustSubmit(t, p, jobOf(func(int) { time.Sleep(time.Hour) }, 0))
+			return awaited.Wait()
+		})
+		time.Sleep(3 * time.Second)
+		assert.NoError(t, mustSubmit(t, p, func(context.Context) error { return awaited.Wait() }).Wait())
+		assert.Equal(t, 12*time.Second, time.Since(began))
+		p.StopAndWait()
+	})
+}
+
+func TestParkedCrowdKeepsAShrunkLimitThoughAnotherWaiterQueuesForItsSubpool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := cp.NewPool(5), time.Now()
+		sub := p.NewSubpool(1)
+		until := func(second int) { time.Sleep(time.Until(began.Add(time.Duration(second) * time.Second))) }
+		sleeperUntil := func(second int) taskHandle {
+			return mustSubmit(t, p, func(ctx context.Context) error {
+				defer until(second)
+				return cp.Sleep(ctx, time.Second)
+			})
+		}
+		first, second := sleeperUntil(10), sleeperUntil(20)
+		var crowd gauge
+		for range 3 {
+			mustSubmit(t, p, func(context.Context) error {
+				err := first.Wait()
+				crowd.enter()
+				until(1000)
+				return err
+			})
+		}
+		mustSubmit(t, sub, func(context.Context) error { return second.Wait() })
+		until(2)
+		mustSubmit(t, sub, jobOf(until, 2000))
+		mustSubmit(t, p, jobOf(until, 30))
+		mustSubmit(t, p, jobOf(until, 2000))
+		until(15)
+		p.Resize(2)
+		until(40)
+		assert.Equal(t, 1, crowd.now())
+		p.StopAndWait()
 	})
 }

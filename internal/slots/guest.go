@@ -57,18 +57,13 @@ func (w *Wait) bringsSlot() bool {
 	case own.full() && !j.pool.within(own):
 		return true // as guests, all who wait for work outside their subpool would break its limit
 	}
-	for p := j.pool; p != nil; p = p.parent {
-		if p.staysOverfull() {
-			return false // the slot will only lessen the excess
-		}
-	}
-	return true
+	return !j.pool.anyStaysOverfull() // or the slot will only lessen the excess
 }
 
 // queueAfterWait asks for a slot for a parked task whose wait w has ended.
 func (l *lender) queueAfterWait(w *Wait) {
 	l.slotIsComing = w.bringsSlot()
-	l.setHopeful(l.slotIsComing && w.job.pool.anyOverfull())
+	l.setHopeful(l.slotIsComing && w.job.pool.anyOverfull() && !w.job.pool.anyStaysOverfull())
 	// The latest goes first, since the next slot to come free is that of the task that has ended its wait.
 	l.queue(rank{resuming: true, priority: afterWait, ticket: ^l.pool.nextTicket()})
 }
@@ -87,6 +82,13 @@ func (p *Pool) absorbsSlot() bool { return (p.guests > 0 || p.hopefuls > 0) && p
 
 // staysOverfull reports whether p will be over its size until a task ends.
 func (p *Pool) staysOverfull() bool { return p.used-p.returning > p.size.Load() }
+
+func (p *Pool) anyStaysOverfull() bool {
+	for p != nil && !p.staysOverfull() {
+		p = p.parent
+	}
+	return p != nil
+}
 
 // returnsSlot is asked as the wait ends, and p is charged for the borrower. It reports whether p is sure to
 // get a slot back before any task ends. The tree must have been disturbed, so that a worker whose offer

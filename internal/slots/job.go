@@ -141,16 +141,10 @@ func (j *Job) close() {
 }
 
 func (j *Job) releaseWaiters() {
-	// The parked go first, since the others may put the pool over its size until the job's last slot is back.
-	for c := j.claims.Front(); c != nil; c = c.jobLink.Next() {
-		if l := c.lender; l.slot.parked && l.awaitsClosing(j) {
-			l.goOn()
-		}
-	}
 	for c := j.claims.Front(); c != nil; c = j.claims.Front() {
 		l := c.lender
 		c.drop()
-		if l.awaitsClosing(j) {
+		if l.wait != nil && l.wait.untilClosed == j {
 			l.goOn()
 		}
 	}

@@ -192,8 +192,6 @@ func (l *lender) lendTo(j *Job) (full *Pool) {
 	return nil
 }
 
-func (l *lender) awaitsClosing(j *Job) bool { return l.wait != nil && l.wait.untilClosed == j }
-
 // goOn lets the task go on at once, unless it is parked. The pools are charged for what it has lent, so the next
 // task to end gives its slot back, as after a Resize.
 func (l *lender) goOn() {

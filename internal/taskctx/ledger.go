@@ -19,7 +19,7 @@ import (
 //   - Any goroutine outside a synctest bubble may cut its links, whatever locks of the user's it holds. So
 //     it has no link that was made in a bubble, and none whose cut would call a user's code.
 //   - Its lock is held for one push or pop. A look at a weak pointer may cost a goroutine its core.
-//   - Each entry's finalizer prunes the ledger, so it is empty once all its links are dead.
+//   - Each entry's finalizer prunes the ledger, so dead entries do not wait for a new link.
 type ledger struct {
 	mu      sync.Mutex
 	entries fifo.Queue[ledgerEntry] // about the oldest first
@@ -62,7 +62,7 @@ func (l *ledger) pop() (e ledgerEntry, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.entries.Len() == 0 {
-		l.entries = fifo.Queue[ledgerEntry]{} // which may have grown large
+		l.entries = fifo.Queue[ledgerEntry]{} // until now a burst may have left it a ring of 256 kB
 		return e, false
 	}
 	return l.entries.Pop(), true
