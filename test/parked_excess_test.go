@@ -17,35 +17,6 @@ import (
 	cp "github.com/claypoole/claypoole"
 )
 
-func TestParkedWaiterKeepsTheLimitWhenALenderHasJustTakenItsSlotBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p, awaited, others, future := cp.NewPool(2), newGate(t), newGate(t), make(chan taskHandle)
-		parked := mustSubmit(t, p, func(context.Context) error {
-			task := <-future
-			time.Sleep(time.Second)
-			mustSubmit(t, p, sleepingJob(time.Hour))
-			return task.Wait()
-		})
-		require.NoError(t, p.Go(func() {
-			task := mustSubmit(t, p, awaited.job(0))
-			future <- task
-			assert.NoError(t, task.Wait())
-			others.hold(0)
-		}))
-		time.Sleep(time.Minute)
-		require.NoError(t, p.Go(others.task(1)))
-		require.Equal(t, []int{1}, others.started.atRest(), "the second waiter has given its slot up")
-
-		awaited.open()
-		assert.False(t, isClosed(parked.Done()), "the pool is full")
-		others.release()
-		assert.True(t, isClosed(parked.Done()))
-		others.open()
-		time.Sleep(time.Hour)
-		assertSlotsIntact(t, p, 2)
-	})
-}
-
 // In each round, the nested work of the lenders ends at the same time as the task that the crowd waits for.
 func TestParkedCrowdKeepsTheLimitBesideNestedWorkThatEnds(t *testing.T) {
 	const rounds, lenders = 50, 7

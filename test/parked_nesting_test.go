@@ -325,15 +325,24 @@ func TestWaiterWhoseTaskHasEndedGoesAheadOfRefusedGuests(t *testing.T) {
 
 // The slot of the task that has ended goes back to the waiter that lent it.
 func TestParkedWaiterThatSharesItsWaitWithALenderGetsTheNextFreeSlot(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	// Whoever submits the task has the first claim on it, and so is the first to be told of its end.
+	eachCase(t, map[string]bool{"the lender submits": true, "the parked one submits": false}, func(t *testing.T, lenderSubmits bool) {
 		p, awaited, others, future := cp.NewPool(2), newGate(t), newGate(t), make(chan taskHandle)
+		shared := func(submits bool) taskHandle {
+			if !submits {
+				return <-future
+			}
+			task := mustSubmit(t, p, awaited.job(0))
+			future <- task
+			return task
+		}
 		require.NoError(t, p.Go(func() {
-			assert.NoError(t, (<-future).Wait())
+			time.Sleep(time.Millisecond) // until the pool is full
+			assert.NoError(t, shared(lenderSubmits).Wait())
 			others.hold(0)
 		}))
 		parked := mustSubmit(t, p, func(context.Context) error {
-			task := mustSubmit(t, p, awaited.job(0))
-			future <- task
+			task := shared(!lenderSubmits)
 			time.Sleep(time.Second)
 			mustSubmit(t, p, sleepingJob(time.Hour))
 			return task.Wait()
